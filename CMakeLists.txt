@@ -1,0 +1,95 @@
+cmake_minimum_required(VERSION 3.16...3.28)
+project(gr-ltssei VERSION 0.1.0 LANGUAGES CXX C)
+
+option(ENABLE_BLOCKS "Build the GNU Radio blocks; training alone needs only VOLK" ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+include(GNUInstallDirs)
+
+if(ENABLE_BLOCKS)
+    # This also picks the Python that GNU Radio was built for, and sets GR_PYTHON_DIR.
+    set(ENABLE_TESTING OFF CACHE BOOL "GNU Radio's own C++ test support, which is not used")
+    find_package(Gnuradio 3.10 REQUIRED)
+else()
+    find_package(Volk 2.5 REQUIRED)
+endif()
+# The system's pybind11, because the blocks only load with the one that GNU Radio was built with.
+find_package(pybind11 REQUIRED)
+
+if(SKBUILD)
+    set(package_dir gnuradio/ltssei)
+    set(library_dir ${package_dir})
+    set(data_dir ${SKBUILD_DATA_DIR}/share)
+elseif(ENABLE_BLOCKS)
+    set(package_dir ${GR_PYTHON_DIR}/gnuradio/ltssei)
+    set(library_dir ${CMAKE_INSTALL_LIBDIR})
+    set(data_dir ${CMAKE_INSTALL_DATADIR})
+else()
+    message(FATAL_ERROR "Without the blocks, install through pip: see docs/installing.md")
+endif()
+
+add_library(ltssei-dsp STATIC
+    lib/burst_detector.cc lib/channel_filter.cc lib/window_cutter.cc lib/window_math.cc)
+target_include_directories(ltssei-dsp PUBLIC include lib)
+target_link_libraries(ltssei-dsp PUBLIC Volk::volk)
+# Limited range spares each complex product a check for infinities, so that loops vectorise.
+target_compile_options(ltssei-dsp PRIVATE -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+
+pybind11_add_module(_dsp NO_EXTRAS python/ltssei/bindings/dsp_python.cc)
+target_link_libraries(_dsp PRIVATE ltssei-dsp)
+install(TARGETS _dsp DESTINATION ${package_dir})
+install(DIRECTORY python/ltssei/ DESTINATION ${package_dir}
+    PATTERN bindings EXCLUDE PATTERN __pycache__ EXCLUDE)
+
+if(ENABLE_BLOCKS)
+    add_library(gnuradio-ltssei SHARED lib/normalizer_impl.cc lib/slicer_impl.cc)
+    target_include_directories(gnuradio-ltssei PUBLIC include)
+    target_link_libraries(gnuradio-ltssei PUBLIC gnuradio::gnuradio-runtime PRIVATE ltssei-dsp)
+    set_target_properties(gnuradio-ltssei PROPERTIES DEFINE_SYMBOL gnuradio_ltssei_EXPORTS)
+
+    pybind11_add_module(_blocks NO_EXTRAS python/ltssei/bindings/blocks_python.cc)
+    target_link_libraries(_blocks PRIVATE gnuradio-ltssei)
+    # A relative path finds the library under any prefix, with no ldconfig.
+    get_filename_component(from ${package_dir} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+    get_filename_component(to ${library_dir} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+    file(RELATIVE_PATH to_library ${from} ${to})
+    if(APPLE)
+        set_target_properties(_blocks PROPERTIES INSTALL_RPATH "@loader_path/${to_library}")
+    else()
+        set_target_properties(_blocks PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
+    endif()
+
+    install(TARGETS gnuradio-ltssei DESTINATION ${library_dir})
+    install(TARGETS _blocks DESTINATION ${package_dir})
+    install(DIRECTORY grc/ DESTINATION ${data_dir}/gnuradio/grc/blocks)
+    # `ltssei grc` uses these copies, wherever the package is.
+    install(DIRECTORY grc examples DESTINATION ${package_dir} FILES_MATCHING
+        PATTERN "*.yml" PATTERN "*.grc")
+endif()
+
+if(NOT SKBUILD)
+    install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    set(LTSSEI_PYTHON ${PYTHON_EXECUTABLE} CACHE FILEPATH "The Python that the commands run on")
+    foreach(app ltssei ltssei-adapt)
+        configure_file(apps/${app}.in apps/${app} @ONLY)
+        install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/apps/${app} DESTINATION ${CMAKE_INSTALL_BINDIR})
+    endforeach()
+    add_custom_target(uninstall COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/uninstall.cmake)
+
+    # The tests import a staged install, so they run before `cmake --install` and test the same files.
+    enable_testing()
+    set(stage ${CMAKE_CURRENT_BINARY_DIR}/stage)
+    add_test(NAME stage COMMAND ${CMAKE_COMMAND} -E env DESTDIR=${stage}
+        ${CMAKE_COMMAND} --install ${CMAKE_CURRENT_BINARY_DIR} --component Unspecified)
+    add_test(NAME blocks COMMAND ${LTSSEI_PYTHON} -m pytest -q -p no:cacheprovider
+        ${PROJECT_SOURCE_DIR}/tests/dsp)
+    get_filename_component(python_dir ${GR_PYTHON_DIR} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+    set_tests_properties(stage PROPERTIES FIXTURES_SETUP staged)
+    set_tests_properties(blocks PROPERTIES FIXTURES_REQUIRED staged
+        ENVIRONMENT PYTHONPATH=${stage}${python_dir})
+endif()

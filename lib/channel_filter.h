@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <vector>
+
+namespace gr::ltssei
+{
+
+//! Moves a channel to 0 Hz and resamples it. It never pads: each output rests on real input.
+class channel_filter
+{
+public:
+    channel_filter(double offset, int interpolation, int decimation, int width);
+
+    //! Appends the outputs that these samples complete.
+    void push(const float* samples, size_t count, std::vector<float>& out);
+    void restart();
+
+    //! The input sample at the centre of an output, both counted from the restart.
+    int64_t input_position(int64_t output) const;
+
+private:
+    const double d_offset;
+    const int d_interpolation, d_decimation, d_width;
+    int d_taps;                  // in each branch
+    std::vector<float> d_bank;   // one branch after another, oldest sample first
+    std::vector<float> d_input;
+    std::vector<std::complex<float>> d_mixer; // one period of the oscillator's fine steps
+    int64_t d_first = 0, d_outputs = 0;
+};
+
+} // namespace gr::ltssei

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The DSP classes on NumPy arrays of float32, complex samples being pairs. Needs only VOLK.
+#include "window_cutter.h"
+#include "window_math.h"
+
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+using namespace gr::ltssei;
+
+namespace
+{
+
+// The buffer protocol, not pybind11's NumPy header, whose older releases misread NumPy 2 arrays.
+template <typename T>
+struct view {
+    explicit view(const py::buffer& array, bool writable = false) : info(array.request(writable))
+    {
+        if (!PyBuffer_IsContiguous(info.view(), 'C'))
+            throw std::invalid_argument("the array must be contiguous");
+    }
+    T* data() const { return static_cast<T*>(info.ptr); }
+    size_t size() const { return info.size * info.itemsize / sizeof(T); }
+    py::buffer_info info;
+};
+
+struct cutter : window_cutter {
+    explicit cutter(const slicing& settings)
+        : window_cutter(settings), width(settings.real ? 1 : 2), window(settings.window)
+    {
+    }
+    const size_t width, window;
+};
+
+} // namespace
+
+PYBIND11_MODULE(_dsp, module)
+{
+    module.attr("MIN_WINDOW") = min_window;
+    module.attr("MAX_WINDOW") = max_window;
+    module.attr("MAX_RATE_FACTOR") = max_rate_factor;
+
+    py::class_<slicing>(module, "Slicing")
+        .def(py::init([](int window, int step, bool real, bool bursts, double threshold_db, int gap,
+                         bool reject_noise, double channel_offset, int interpolation,
+                         int decimation) {
+            return validated({window, step, real, bursts, threshold_db, gap, reject_noise,
+                              channel_offset, interpolation, decimation});
+        }));
+
+    py::class_<cutter>(module, "Cutter")
+        .def(py::init<const slicing&>())
+        .def("restart", [](cutter& self, int64_t position) { self.restart({position}); })
+        .def("push",
+             [](cutter& self, const py::buffer& samples) {
+                 const view<float> in(samples);
+                 self.push(in.data(), in.size() / self.width);
+             })
+        .def("ready", &cutter::ready)
+        .def("pop", [](cutter& self, const py::buffer& windows, const py::buffer& info) {
+            const view<float> out(windows, true);
+            const view<window_info> about(info, true);
+            return self.pop(out.data(), about.data(),
+                            std::min(about.size(), out.size() / (self.width * self.window)));
+        });
+
+    module.def("normalize",
+               [](const py::buffer& windows, const py::buffer& result, int window, int width) {
+                   const view<float> in(windows), out(result, true);
+                   const size_t floats = validated({window}).window * width;
+                   for (size_t at = 0; at + floats <= std::min(in.size(), out.size()); at += floats)
+                       normalize(in.data() + at, out.data() + at, window, width);
+               });
+
+    module.def("noise_like", [](const py::buffer& window, int width) {
+        const view<float> in(window);
+        return in.size() >= min_window && noise_like(in.data(), in.size() / width, width);
+    });
+}

@@ -1,0 +1,38 @@
+"""Explains a broken installation, and its fix, when the import fails."""
+
+import importlib
+import sys
+from types import ModuleType
+
+_PACKAGES = {"yaml": "PyYAML", "sklearn": "scikit-learn", "zmq": "pyzmq"}
+_PACKAGES |= {"dateutil": "python-dateutil"}
+
+
+def explain(error: ImportError) -> str:
+    text, missing = str(error), (error.name or "").partition(".")[0]
+    if "unknown base type" in text:
+        return (
+            "gr-ltssei was built with another pybind11 than GNU Radio was. Rebuild it with the "
+            "one from GNU Radio's own package source (pybind11-dev on Debian), not one from pip."
+        )
+    if "numpy" in text.lower() and not isinstance(error, ModuleNotFoundError):
+        return (
+            "This GNU Radio was built for NumPy 1 and cannot load under NumPy 2. "
+            f"Run: {sys.executable} -m pip install 'numpy<2'"
+        )
+    if missing in ("gnuradio", "pmt") or "gnuradio" in text:
+        return (
+            f"{sys.executable} cannot load GNU Radio or the compiled part of gr-ltssei ({text}). "
+            "Build with the Python that GNU Radio uses; a venv needs --system-site-packages."
+        )
+    if isinstance(error, ModuleNotFoundError):
+        package = _PACKAGES.get(missing, missing)
+        return f"gr-ltssei needs {package}. Run: {sys.executable} -m pip install {package}"
+    return text
+
+
+def load_extension(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(f".{name}", __package__)
+    except ImportError as error:
+        raise ImportError(explain(error)) from error

@@ -1,0 +1,263 @@
+"""The one training loop, for every method, on one process or under torchrun."""
+
+import copy
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, distributed, nn
+
+from ..errors import InputError, blaming
+from ..files import write_atomically
+from ..progress import log, track
+from ..settings import Settings
+from . import losses
+from .methods import SUPERVISED, Method
+from .networks import DomainNorm, Network
+
+History = list[dict[str, float]]
+Observer = Callable[[Network], dict[str, float]]
+_MAX_GRADIENT_NORM = 5.0
+
+
+@dataclass(frozen=True)
+class Run:
+    """Everything about a run that is not a hyperparameter."""
+
+    seed: int = 0
+    compute: str = "auto"
+    checkpoints: Path | None = None  # a folder; a run that finds its own there resumes
+
+    def device(self) -> torch.device:
+        if self.compute == "cuda" and not torch.cuda.is_available():
+            raise InputError("--compute cuda: this PyTorch sees no CUDA device; use --compute cpu")
+        return torch.device("cuda" if self.compute != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch for a while, and leaves the caller's own random numbers as they were."""
+    devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices), torch.backends.cudnn.flags(True, deterministic=True):
+        torch.manual_seed(seed)
+        yield
+
+
+def _rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def _average_over_ranks(tensor: Tensor) -> Tensor:
+    if distributed.is_initialized() and tensor.is_floating_point():
+        distributed.all_reduce(tensor)
+        tensor /= distributed.get_world_size()
+    return tensor
+
+
+def _fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+class Objective(nn.Module):
+    """A method's loss on one batch, with the parts that only training needs."""
+
+    centers: Tensor
+
+    def __init__(self, network: Network, method: Method, settings: Settings) -> None:
+        super().__init__()
+        self.method, self.settings = method, settings
+        self.extractor, self.classifier = network.extractor, network.classifier
+        self.reduced = settings.mixed_precision and network.arch.startswith("paper")
+        self.discriminator = losses.discriminator(network.width) if method.adversary else None
+        emitters = len(network.classifier.state_dict()["2.bias"])
+        self.register_buffer("centers", torch.zeros(emitters, emitters))
+
+    def forward(self, inputs: Tensor, labels: Tensor, weight: float) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+        """Returns the total, its terms and the shallow features. Target rows follow the source's."""
+        method, settings, count = self.method, self.settings, len(labels)
+        reduced = self.reduced and _fast_bfloat16(inputs.device)
+        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=reduced):
+            shallow = self.extractor(inputs).float()
+        deep = self.classifier(shallow)
+        terms = {"softmax loss": losses.softmax_loss(deep[:count], labels)}
+        total = terms["softmax loss"]
+        if method.center:
+            # Eq. 9 is a sum while Eq. 8 is a mean, so it is taken per window too.
+            centers = self.centers.clone()
+            terms["center loss"] = losses.center_loss(deep[:count], labels, centers, settings.margin) / count
+            total = total + settings.center_weight * terms["center loss"]
+            step = _average_over_ranks(losses.center_step(deep[:count], labels, centers))
+            self.centers -= settings.center_rate * step
+        if method.alignment:
+            align, layers = losses.ALIGNMENTS[method.alignment], {"shallow": shallow, "deep": deep}
+            aligned = [align(*layers[layer].split(count)) for layer in method.layers]
+            terms["alignment loss"] = torch.stack(aligned).sum()
+            total = total + settings.alignment_weight * terms["alignment loss"]
+        if self.discriminator and method.adversary == "reversal":
+            verdicts = self.discriminator(losses.reverse_gradient(shallow, weight))
+            terms["domain loss"] = losses.domain_loss(verdicts)
+            total = total + terms["domain loss"]
+        elif self.discriminator:
+            frozen = {name: value.detach() for name, value in self.discriminator.named_parameters()}
+            verdicts = torch.func.functional_call(self.discriminator, frozen, (shallow,))
+            terms["uniform loss"] = losses.uniform_loss(verdicts)
+            total = total + weight * terms["uniform loss"]
+        terms["source accuracy"] = (deep[:count].argmax(1) == labels).float().mean()
+        return total, terms, shallow.detach()
+
+
+class Trainer:
+    """Trains `network` in place. It is never given the target's labels."""
+
+    def __init__(self, network: Network, method: Method, settings: Settings, run: Run) -> None:
+        self.network, self.method, self.settings, self.run = network, method, settings, run
+        self.device = run.device()
+        for norm in self._norms() if method.separate_norm else []:
+            norm.separate()
+        with seeded(run.seed):
+            self.objective = Objective(network, method, settings).to(self.device)
+        # With the uniform loss, the discriminator takes its own turn after the others.
+        self.opponent = self.objective.discriminator if method.adversary == "uniform" else None
+        self.parallel: nn.Module = self.objective
+        if distributed.is_initialized():
+            ddp = nn.parallel.DistributedDataParallel
+            own = [name for name, _ in self.objective.named_parameters() if name.startswith("discriminator")]
+            ddp._set_params_and_buffers_to_ignore_for_model(self.objective, own if self.opponent else [])
+            self.parallel = ddp(self.objective, broadcast_buffers=False)
+            self.opponent = self.opponent and ddp(self.opponent)
+        self.parameters = list(self.objective.parameters())
+        decay = settings.weight_decay
+        self.optimizer = (
+            torch.optim.AdamW(self.parameters, weight_decay=decay, fused=True)
+            if settings.optimizer == "adam"
+            else torch.optim.SGD(self.parameters, momentum=0.9, weight_decay=decay)
+        )
+        self.history: History = []
+
+    def _norms(self) -> list[DomainNorm]:
+        return [module for module in self.network.modules() if isinstance(module, DomainNorm)]
+
+    def _descend(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.parameters, _MAX_GRADIENT_NORM, foreach=True)
+        self.optimizer.step()
+
+    def step(self, inputs: Tensor, labels: Tensor, progress: float = 0.0) -> dict[str, Tensor]:
+        self.optimizer.param_groups[0]["lr"] = self.settings.rate_at(progress)
+        weight = self.settings.adversarial_weight_at(progress)
+        total, terms, shallow = self.parallel(inputs.to(self.device), labels.to(self.device), weight)
+        self._descend(total)
+        if self.opponent:
+            terms["domain loss"] = losses.domain_loss(self.opponent(shallow))
+            self._descend(terms["domain loss"])
+        return terms
+
+    def _epoch(self, source: Tensor, labels: Tensor, target: Tensor | None) -> dict[str, float]:
+        settings, epoch = self.settings, len(self.history)
+        size = settings.batch_size
+        ranks = distributed.get_world_size() if distributed.is_initialized() else 1
+        steps = -(-(settings.steps_per_epoch or -(-len(source) // size)) // ranks)
+        # Seeding each epoch afresh is what lets a resumed run match an unbroken one.
+        rng = np.random.default_rng([self.run.seed, epoch, _rank()])
+
+        def batches(count: int) -> np.ndarray:
+            return np.resize(rng.permutation(count), (steps, size))
+
+        source_rows, sums = batches(len(source)), defaultdict(list)
+        target_rows = batches(len(source if target is None else target))
+        self.objective.train()
+        with seeded(int(rng.integers(1 << 62))):
+            for step in range(steps):
+                inputs = source[source_rows[step]]
+                if target is not None and self.method.uses_target:
+                    inputs = torch.cat([inputs, target[target_rows[step]]])
+                progress = (epoch + step / steps) / settings.epochs
+                for name, value in self.step(inputs, labels[source_rows[step]], progress).items():
+                    sums[name].append(value.detach())
+        for norm in self._norms():
+            for buffer in norm.buffers():
+                _average_over_ranks(buffer)
+        means = {name: torch.stack(values).mean().item() for name, values in sums.items()}
+        if not np.isfinite(list(means.values())).all():
+            raise InputError("training diverged; lower learning_rate or the loss weights")
+        return means
+
+    def fit(
+        self,
+        source: Tensor,
+        labels: np.ndarray,
+        target: Tensor | None = None,
+        observer: Observer | None = None,
+        description: str = "Training",
+    ) -> History:
+        checkpoint = self._checkpoint_path(source, labels, target)
+        if checkpoint and checkpoint.exists():
+            self._restore(checkpoint)
+        for _ in track(range(len(self.history), self.settings.epochs), description):
+            record = self._epoch(source, torch.from_numpy(labels), target)
+            if observer:
+                # It gets a copy, and its own random numbers, so it cannot affect the training.
+                with seeded(0):
+                    record |= observer(copy.deepcopy(self.network))
+            self.history.append(record)
+            if checkpoint and _rank() == 0:
+                self._save(checkpoint)
+        for norm in self._norms():
+            norm.source = None
+        self.network.cpu().eval()
+        return self.history
+
+    def _checkpoint_path(self, source: Tensor, labels: np.ndarray, target: Tensor | None) -> Path | None:
+        """Named after all that decides the outcome, so no other run's is ever resumed."""
+        if not self.run.checkpoints:
+            return None
+        digest = hashlib.sha256(repr((self.method, self.settings, self.run.seed)).encode())
+        for tensor in (source, torch.from_numpy(labels), target, *self.objective.state_dict().values()):
+            if tensor is not None:
+                digest.update(np.ascontiguousarray(tensor.cpu().numpy()))
+        with blaming(self.run.checkpoints, "cannot be made a folder"):
+            self.run.checkpoints.mkdir(parents=True, exist_ok=True)
+        return self.run.checkpoints / f"{digest.hexdigest()[:16]}.checkpoint"
+
+    def _save(self, path: Path) -> None:
+        tensors = {f"weights/{name}": value for name, value in self.objective.state_dict().items()}
+        for index, state in self.optimizer.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": value for name, value in state.items()}
+        tensors = {name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
+        write_atomically(path, safetensors.torch.save(tensors, {"history": json.dumps(self.history)}))
+
+    def _restore(self, path: Path) -> None:
+        groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        with (
+            blaming(path, "is damaged, so delete it", safetensors.SafetensorError),
+            safetensors.safe_open(path, "pt") as file,
+        ):
+            self.history = json.loads(file.metadata()["history"])
+            for key in file.keys():  # noqa: SIM118
+                group, _, name = key.partition("/")
+                groups[group][name] = file.get_tensor(key)
+        self.objective.load_state_dict(groups.pop("weights"))
+        # The fused optimiser needs each moment laid out in memory as its parameter is.
+        state = {
+            int(index): {
+                name: torch.empty_like(self.parameters[int(index)]).copy_(value) if value.ndim else value
+                for name, value in moments.items()
+            }
+            for index, moments in groups.items()
+        }
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+        log.info("Resuming after epoch %d from %s", len(self.history), path)
+
+
+def fit_supervised(network: Network, inputs: Tensor, labels: np.ndarray, settings: Settings, run: Run) -> History:
+    return Trainer(network, SUPERVISED, settings, run).fit(inputs, labels)

@@ -1,0 +1,1 @@
+"""The model file, the inference engine and decisions. Nothing here imports torch."""

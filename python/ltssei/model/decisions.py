@@ -1,0 +1,123 @@
+"""Fuses the windows of a burst, or of a short run of a long one, into a decision."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..dsp import WINDOW_INFO
+from .file import Model
+
+RUN_LENGTH = 16
+_LONGEST_RUN = RUN_LENGTH * 3 // 2 - 1  # a short tail joins the run before it
+
+
+class Verdicts(NamedTuple):
+    """One row for each run."""
+
+    labels: np.ndarray
+    probabilities: np.ndarray
+    strangeness: np.ndarray  # above 1 is unknown
+    drift: np.ndarray  # above 1 is unlike what the model was fitted on; NaN for bare noise
+
+
+def judge(model: Model, logits: np.ndarray, statistics: np.ndarray, counts: np.ndarray) -> Verdicts:
+    """Takes the mean outputs of runs of `counts` windows."""
+    usable = np.isfinite(logits).all(1)
+    labels = np.nan_to_num(logits).argmax(1)
+    probabilities = model.calibration.probabilities(np.nan_to_num(logits), counts)
+    strangeness = np.where(usable, model.known.distances(statistics, labels, counts), np.inf)
+    noise = (strangeness > 1) & model.known.nearer_to(model.noise, statistics, labels)
+    drift = np.where(noise, np.nan, model.fitted.distances(statistics, labels, counts))
+    # Being the likeliest of the known emitters is worth little near the edge of all of them.
+    probabilities /= 1 + np.minimum(strangeness, 1e3)[:, None] ** 8
+    return Verdicts(labels, probabilities, strangeness, drift)
+
+
+class Decision(NamedTuple):
+    emitter: str | None  # None: unknown
+    confidence: float  # that it is `nearest`
+    nearest: str | None
+    sample_start: int
+    sample_count: int
+    windows: int
+    burst: int
+    power_db: float | None
+    time: float | None
+    frequency: float | None
+    drift: float | None
+    model: str
+    source: int
+    probabilities: np.ndarray
+
+    def as_dict(self) -> dict[str, Any]:
+        return dict(zip(self._fields[:-2], self, strict=False))
+
+
+def _or_none(values: np.ndarray, digits: int) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values.astype(float).round(digits).tolist()]
+
+
+class Fuser:
+    """Runs depend only on the windows, not on how they are batched."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._info = np.empty(0, WINDOW_INFO)
+        self._outputs = np.empty((0, len(model.emitters) + len(model.noise) + 1), np.float32)
+
+    def add(self, info: np.ndarray, logits: np.ndarray, statistics: np.ndarray, served: np.ndarray | None = None) -> list[Decision]:
+        """`served` marks the rows of `info` that have outputs. The others were shed."""
+        outputs = np.zeros((len(info), self._outputs.shape[1]), np.float32)
+        outputs[slice(None) if served is None else served] = np.c_[logits, statistics, np.ones(len(logits), np.float32)]
+        self._info = np.concatenate([self._info, info])
+        self._outputs = np.concatenate([self._outputs, outputs])
+        return self._decide(final=False)
+
+    def flush(self) -> list[Decision]:
+        return self._decide(final=True)
+
+    def _edges(self, final: bool) -> list[int]:
+        ends = self._info["last"].astype(bool)
+        ends[:-1] |= np.diff(np.isnan(self._outputs[:, 0]))
+        ends[-1:] |= final
+        edges = [0]
+        for end in [*(np.flatnonzero(ends) + 1).tolist(), None]:
+            while (len(ends) if end is None else end) - edges[-1] > _LONGEST_RUN:
+                edges.append(edges[-1] + RUN_LENGTH)
+            edges += [end] if end else []
+        return edges
+
+    def _decide(self, final: bool) -> list[Decision]:
+        edges = np.array(self._edges(final))
+        info, outputs = self._info[: edges[-1]], self._outputs[: edges[-1]]
+        self._info, self._outputs = self._info[edges[-1] :], self._outputs[edges[-1] :]
+        if not len(info):
+            return []
+        sums = np.add.reduceat(outputs, edges[:-1], dtype=float)
+        power = np.add.reduceat(info["power"], edges[:-1], dtype=float) / np.diff(edges)
+        heard = sums[:, -1] > 0
+        first, last, counts = info[edges[:-1][heard]], info[edges[1:][heard] - 1], sums[heard, -1]
+        means, names = sums[heard, :-1] / counts[:, None], self.model.emitters
+        verdicts = judge(self.model, means[:, : len(names)], means[:, len(names) :], counts)
+        usable, known = np.isfinite(verdicts.strangeness).tolist(), (verdicts.strangeness <= 1).tolist()
+        nearest = [names[label] if ok else None for label, ok in zip(verdicts.labels.tolist(), usable, strict=True)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            power_db = 10 * np.log10(power[heard])
+        columns = (
+            [name if ok else None for name, ok in zip(nearest, known, strict=True)],
+            verdicts.probabilities.max(1).round(4).tolist(),
+            nearest,
+            first["sample_start"].tolist(),
+            (last["sample_start"] + last["sample_count"] - first["sample_start"]).tolist(),
+            counts.astype(int).tolist(),
+            first["burst"].tolist(),
+            _or_none(power_db, 2),
+            _or_none(first["time"], 6),
+            _or_none(first["frequency"], 3),
+            _or_none(verdicts.drift, 3),
+            [self.model.id] * len(counts),
+            first["source"].tolist(),
+            verdicts.probabilities,
+        )
+        return list(map(Decision._make, zip(*columns, strict=True)))

@@ -1,0 +1,79 @@
+"""Runs a model's network on ONNX Runtime."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from ..dsp import as_floats, normalize
+from ..errors import InputError, blaming
+from .file import Model
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when it is first imported
+
+import onnxruntime
+
+Outputs = tuple[np.ndarray, np.ndarray]  # logits and statistics
+Runner = Callable[[np.ndarray], Outputs]
+
+
+def onnx_runner(graph: bytes) -> Runner:
+    options = onnxruntime.SessionOptions()
+    # Its own threads spin against GNU Radio's, and gain little on operators this small.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # A graph may name files to take weights from. Nothing can be under this path.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return lambda batch: session.run(["logits", "statistics"], {"windows": batch})
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Engine:
+    """Splits windows into batches that fit a core's cache, and shares them among the cores."""
+
+    def __init__(self, model: Model, name: object = "model", runner: Runner | None = None) -> None:
+        self.model = model
+        slicing = model.preprocessing.slicing
+        cached_samples = 1 << 17 if model.arch == "default" else 1 << 13
+        # A runner that is handed in is a GPU's, which wants everything at once.
+        self._batch = max(1, (1 << 22 if runner else cached_samples) // slicing.window)
+        self._threads = 1 if runner else min(8, _cores())
+        self._pool = ThreadPoolExecutor(self._threads)
+        with blaming(name, "its network does not run", Exception):
+            self._run = runner or onnx_runner(model.graph_int8 or model.graph)
+            logits, statistics = self._run(np.ones((1, slicing.window, 2 - slicing.real), np.float32))
+        if logits.shape != (1, len(model.emitters)) or statistics.shape != (1, len(model.noise)):
+            raise InputError(f"{name}: its network does not fit its list of emitters")
+
+    def run(self, normalized: np.ndarray) -> Outputs:
+        """Rows that were not finite, going in or coming out, are NaN in both outputs."""
+        windows = as_floats(normalized)
+        logits = np.empty((len(windows), len(self.model.emitters)), np.float32)
+        statistics = np.empty((len(windows), len(self.model.noise)), np.float32)
+        starts = iter(range(0, len(windows), self._batch))
+
+        def serve() -> None:
+            for start in starts:
+                rows = slice(start, start + self._batch)
+                logits[rows], statistics[rows] = self._run(windows[rows])
+
+        helpers = min(self._threads, -(-len(windows) // self._batch)) - 1
+        helping = [self._pool.submit(serve) for _ in range(helpers)]
+        serve()
+        for helper in helping:
+            helper.result()
+        unusable = ~np.isfinite(windows[:, 0, 0] + logits.sum(1) + statistics.sum(1))
+        logits[unusable] = statistics[unusable] = np.nan
+        return logits, statistics
+
+    def run_raw(self, windows: np.ndarray) -> Outputs:
+        """The same for windows as they were cut."""
+        size = 16 * self._batch
+        parts = [self.run(normalize(windows[at : at + size])) for at in range(0, max(1, len(windows)), size)]
+        logits, statistics = zip(*parts, strict=True)
+        return np.concatenate(logits), np.concatenate(statistics)

@@ -1,0 +1,148 @@
+"""The model file: a ZIP archive of JSON, ONNX and safetensors. docs/formats.md describes it."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from ..dsp import Slicing
+from ..errors import InputError, blaming
+from ..files import write_atomically
+from ..recordings.preprocessing import Preprocessing
+from .gallery import Gallery
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 512 << 20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, RuntimeError)
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, IndexError)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The mean logits of n windows are scaled by `scale * n**growth` before the softmax."""
+
+    scale: float = 1.0
+    growth: float = 0.0
+
+    def probabilities(self, logits: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        scaled = logits * (self.scale * counts**self.growth)[:, None]
+        odds = np.exp(scaled - scaled.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    method: str
+    trusted: bool
+    trained_on: list[str]
+    created: str
+    seed: int
+    augmented: bool
+    held_out_accuracy: float | None
+    notes: list[str] = field(default_factory=list)
+    adapted_from: str | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    emitters: list[str]
+    preprocessing: Preprocessing
+    arch: str
+    tuning: float  # cycles per sample that the network moves to 0 Hz
+    source_tuning: float  # the same, on the receiver of the labelled set
+    calibration: Calibration
+    provenance: Provenance
+    known: Gallery  # allows for drift: beyond it a run is unknown
+    fitted: Gallery  # allows for none: beyond it a run has drifted
+    noise: np.ndarray = field(repr=False)  # the statistics of bare noise
+    exemplars: dict[str, np.ndarray] = field(repr=False)  # features to enrol against; no samples
+    graph: bytes = field(repr=False)
+    weights: bytes = field(repr=False)
+    graph_int8: bytes = field(repr=False, default=b"")  # only if it proved to decide alike
+
+    @cached_property
+    def id(self) -> str:
+        """Names what decides, so two files that decide alike share it."""
+        parts = [self.weights, self.known.centres.tobytes(), json.dumps(self.emitters).encode()]
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            **{name: getattr(self, name) for name in ("emitters", "arch", "tuning", "source_tuning")},
+            **{name: asdict(getattr(self, name)) for name in ("preprocessing", "calibration", "provenance")},
+        }
+
+    def save(self, path: str | Path) -> None:
+        groups = {"known": asdict(self.known), "fitted": asdict(self.fitted), "exemplars": self.exemplars}
+        arrays = {f"{group}.{name}": value for group, part in groups.items() for name, value in part.items()}
+        arrays = {name: np.array(value, order="C") for name, value in (arrays | {"noise": self.noise}).items()}
+        members: dict[str, bytes | str] = {
+            "model.json": json.dumps(self.describe(), indent=2),
+            "arrays.safetensors": safetensors.numpy.save(arrays),
+            "weights.safetensors": self.weights,
+            "network.onnx": self.graph,
+            "network-int8.onnx": self.graph_int8,
+        }
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for name, member in members.items():
+                if member:
+                    archive.writestr(zipfile.ZipInfo(name), member)
+        write_atomically(Path(path), content.getvalue())
+
+
+def _group(arrays: dict[str, np.ndarray], group: str) -> dict[str, np.ndarray]:
+    return {key.partition(".")[2]: value for key, value in arrays.items() if key.startswith(f"{group}.")}
+
+
+def _check(model: Model) -> Model:
+    names = model.emitters
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise ValueError("its emitters are not a list of names")
+    for gallery in (model.known, model.fitted):
+        size = gallery.projection.shape[1]
+        shapes = [getattr(gallery, part.name).shape for part in fields(gallery)]
+        if shapes != [(len(model.noise), size), (len(names), size), (len(names), size, size), (len(names), size), ()]:
+            raise ValueError("its arrays do not fit its emitters")
+    numbers = [model.tuning, model.source_tuning, *asdict(model.calibration).values()]
+    if not np.isfinite([*numbers, model.preprocessing.sample_rate or 0]).all():
+        raise ValueError("one of its numbers is not finite")
+    return model
+
+
+def load_model(path: str | Path) -> Model:
+    with blaming(path, "is not a usable model", *_DAMAGE, *_MALFORMED), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+            raise InputError(f"{path}: a model is limited to {MAX_MODEL_BYTES >> 20} MiB")
+        about = json.loads(archive.read("model.json"))
+        if about["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path}: a newer gr-ltssei wrote this model; upgrade to use it")
+        arrays = safetensors.numpy.load(archive.read("arrays.safetensors"))
+        preprocessing = about["preprocessing"] | {"slicing": Slicing(**about["preprocessing"]["slicing"])}
+        reduced = "network-int8.onnx"
+        model = Model(
+            about["emitters"],
+            Preprocessing(**preprocessing),
+            about["arch"],
+            about["tuning"],
+            about["source_tuning"],
+            Calibration(**about["calibration"]),
+            Provenance(**about["provenance"]),
+            Gallery(**_group(arrays, "known")),
+            Gallery(**_group(arrays, "fitted")),
+            arrays["noise"],
+            _group(arrays, "exemplars"),
+            archive.read("network.onnx"),
+            archive.read("weights.safetensors"),
+            archive.read(reduced) if reduced in archive.namelist() else b"",
+        )
+        return _check(model)

@@ -1,0 +1,30 @@
+"""Where each emitter's statistics lie, to tell it from strangers and from its own past."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """A Gaussian for each emitter, of which one part shrinks as windows are averaged.
+
+    In an emitter's own axes, a window's scatter is 1 and `spreads` is that between runs.
+    """
+
+    projection: np.ndarray  # (statistics, dimensions)
+    centres: np.ndarray  # (emitters, dimensions)
+    axes: np.ndarray  # (emitters, dimensions, dimensions)
+    spreads: np.ndarray  # (emitters, dimensions)
+    limit: np.ndarray  # a scalar: the mean squared distance at which a run is too far
+
+    def distances(self, means: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """How far each mean of `counts` windows is from its emitter, where 1 is the limit."""
+        offsets = means @ self.projection - self.centres[labels]
+        along = (offsets[:, None] @ self.axes[labels])[:, 0]
+        return (along**2 / (self.spreads[labels] + 1 / counts[:, None])).mean(1) / self.limit
+
+    def nearer_to(self, point: np.ndarray, means: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        projected = means @ self.projection
+        to_point = np.linalg.norm(projected - point @ self.projection, axis=1)
+        return to_point < np.linalg.norm(projected - self.centres[labels], axis=1)

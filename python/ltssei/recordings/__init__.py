@@ -1,0 +1,1 @@
+"""IQ files in and out, labelled sets, and cutting them into windows."""
