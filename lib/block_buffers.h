@@ -9,7 +9,8 @@ namespace gr::ltssei
 //! Windows in an output buffer. The default few would cost a Python block a call for each.
 inline long buffered_windows(int window)
 {
-    return std::clamp((1 << 20) / window, 64, 4096);
+    // A multiple of 64 fills whole pages for the usual lengths, which spares a warning.
+    return std::clamp((1 << 20) / window / 64, 1, 64) * 64;
 }
 
 } // namespace gr::ltssei

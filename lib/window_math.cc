@@ -95,7 +95,7 @@ void normalize(const float* window, float* out, size_t samples, int width)
 bool noise_like(const float* window, size_t samples, int width)
 {
     const auto [envelope, correlation, doubt] = measure_texture(window, samples, width);
-    return std::abs(envelope - 1) < 0.2f + 4 * doubt && correlation < 0.3f + 2 * doubt;
+    return envelope > 0.8f - 4 * doubt && correlation < 0.3f + 2 * doubt;
 }
 
 bool signal_like(const float* window, size_t samples, int width)

@@ -12,7 +12,7 @@ float mean_power(const float* window, size_t samples, int width);
 //! Eq. 3 of the LTS-SEI paper. All NaN where the deviation is zero or not finite.
 void normalize(const float* window, float* out, size_t samples, int width);
 
-//! True for what looks like broadband Gaussian noise.
+//! True for what looks like broadband noise, Gaussian or impulsive.
 bool noise_like(const float* window, size_t samples, int width);
 
 //! True for what cannot be receiver noise: a steady envelope or a narrow spectrum.

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError
-from .installation import load_extension
+from .installation import load
 
-_dsp = load_extension("_dsp")
+_dsp = load("_dsp")
 MAX_RATE_FACTOR: int = _dsp.MAX_RATE_FACTOR
 
 # Mirrors window_info in slicing.h.
@@ -45,6 +45,11 @@ class Slicing:
 
     def __post_init__(self) -> None:
         self.native()
+
+    @property
+    def overlap(self) -> int:
+        """How many windows in a row share samples."""
+        return -(-self.window // self.step)
 
     def native(self) -> Any:
         try:
@@ -93,6 +98,10 @@ def normalize(windows: np.ndarray) -> np.ndarray:
 
 def noise_like(window: np.ndarray) -> bool:
     return _dsp.noise_like(*_floats(window))
+
+
+def signal_like(window: np.ndarray) -> bool:
+    return _dsp.signal_like(*_floats(window))
 
 
 def as_floats(windows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,13 @@ _PACKAGES = {"yaml": "PyYAML", "sklearn": "scikit-learn", "zmq": "pyzmq"}
 _PACKAGES |= {"dateutil": "python-dateutil"}
 
 
+class BrokenInstallation(ImportError):
+    pass
+
+
 def explain(error: ImportError) -> str:
+    if isinstance(error, BrokenInstallation):
+        return str(error)
     text, missing = str(error), (error.name or "").partition(".")[0]
     if "unknown base type" in text:
         return (
@@ -31,8 +37,8 @@ def explain(error: ImportError) -> str:
     return text
 
 
-def load_extension(name: str) -> ModuleType:
+def load(name: str) -> ModuleType:
     try:
         return importlib.import_module(f".{name}", __package__)
     except ImportError as error:
-        raise ImportError(explain(error)) from error
+        raise BrokenInstallation(explain(error)) from error

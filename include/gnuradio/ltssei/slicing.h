@@ -18,7 +18,7 @@ struct slicing {
     bool bursts = false;       //!< cut only inside bursts
     double threshold_db = 8;   //!< a burst starts this far above the noise floor
     int gap = 64;              //!< a silence up to this long does not end a burst
-    bool reject_noise = true;  //!< a stretch of broadband Gaussian noise is no burst
+    bool reject_noise = true;  //!< a stretch of broadband noise is no burst
     double channel_offset = 0; //!< centre of the wanted channel, in cycles per input sample
     int interpolation = 1;
     int decimation = 1;

@@ -72,8 +72,9 @@ PYBIND11_MODULE(_dsp, module)
                        normalize(in.data() + at, out.data() + at, window, width);
                });
 
-    module.def("noise_like", [](const py::buffer& window, int width) {
-        const view<float> in(window);
-        return in.size() >= min_window && noise_like(in.data(), in.size() / width, width);
-    });
+    for (const auto& [name, test] : {std::pair{"noise_like", noise_like}, {"signal_like", signal_like}})
+        module.def(name, [test = test](const py::buffer& window, int width) {
+            const view<float> in(window);
+            return in.size() >= min_window && test(in.data(), in.size() / width, width);
+        });
 }

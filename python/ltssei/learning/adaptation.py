@@ -50,7 +50,12 @@ def _examples(model: Model, found: Alignment, named: Windows, network: Network, 
         shifts = found.expected.means - scatter.group_means(kept.statistics, kept.labels)[0]
         kept = moved(replace(kept, statistics=kept.statistics + shifts[kept.labels]))
         varied += _first(kept[np.isin(kept.labels, unrecorded)], from_source)
-    exact = varied[heard[varied.labels] == 0]
+    # Nothing shows how the unheard have drifted, so they are given as much as the others had.
+    unheard = heard[varied.labels] == 0
+    drift = found.expected.drift * max(1, np.median(found.match.misfits)) + found.match.doubt
+    moves = np.random.default_rng(seed).multivariate_normal(0 * drift[0], drift, varied.runs.max() + 1, method="eigh", check_valid="ignore")
+    varied.statistics[unheard] += moves[varied.runs[unheard]]
+    exact = varied[unheard]
     if not len(named):
         recorded = moved(as_recorded(source, front, folds, RUN_LENGTH, samples))
         return Examples(varied, exact, recorded, found.expected.strangers)
@@ -91,6 +96,7 @@ def adapt(
 ) -> Outcome:
     names, slicing = model.emitters, model.preprocessing.slicing
     source, target = source.named_as(names), target.without_labels().named_as(names)
+    domains = source.thinned(1000), target.thinned(1000)
     if len(target) < _FEWEST_WINDOWS:
         raise InputError(f"the target gives {len(target)} window(s); collect at least {_FEWEST_WINDOWS}")
     missing = ", ".join(name for label, name in enumerate(names) if label not in source.labels)
@@ -148,6 +154,6 @@ def adapt(
     details = {"changed": not unchanged, "doubts": doubts, "target_windows": len(target)}
     details["shares"] = {name: float(np.mean(labels == label)) for label, name in enumerate(names)}
     if unchanged:
-        return Outcome(replace(model, provenance=origin), lesson.history, details)
+        return Outcome(replace(model, provenance=origin), lesson.history, details, domains)
     adapted = assembly.finish(network, examples, lesson, names, model.preprocessing, model.source_tuning, origin)
-    return Outcome(adapted, lesson.history, details)
+    return Outcome(adapted, lesson.history, details, domains)

@@ -14,12 +14,11 @@ from .matching import Match, match, with_remembered
 from .networks import FrontEnd
 from .pool import draw
 from .receiver import Receiver, Spectrum, carrier_shifts, fit_spectra
-from .statistics import SMOOTH_COLUMNS
+from .statistics import SMOOTH, SMOOTH_COLUMNS
 
 _WIDE, _NARROW = 3e-3, 5e-4  # carrier errors searched for, in cycles per sample
 _ECHO_SPREAD = 0.25
 _FITTED_WINDOWS, _PROBED_WINDOWS = 600, 64
-_SMOOTH = SMOOTH_COLUMNS, SMOOTH_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,6 @@ class Alignment:
     match: Match
 
 
-def _thinned(windows: Windows, count: int) -> Windows:
-    return windows[np.arange(0, len(windows), len(windows) // count + 1)]
-
-
 class _Fit:
     """Fits a receiver's filter and noise to the smooth statistics.
 
@@ -42,8 +37,8 @@ class _Fit:
     """
 
     def __init__(self, source: Windows, front: FrontEnd, doubt: np.ndarray) -> None:
-        self.source, self.probe = _thinned(source, _FITTED_WINDOWS), _thinned(source, _PROBED_WINDOWS)
-        self.front, self.precision = front, np.linalg.inv(doubt[_SMOOTH])
+        self.source, self.probe = source.thinned(_FITTED_WINDOWS), source.thinned(_PROBED_WINDOWS)
+        self.front, self.precision = front, np.linalg.inv(doubt[SMOOTH])
 
     def mean(self, receiver: Receiver, windows: Windows | None = None) -> np.ndarray:
         heard = receiver.impose(windows or self.source, 0)
@@ -99,10 +94,10 @@ class _Search:
     def guess(self, carrier: float, steps: int) -> Receiver:
         """Fits the two sets' overall means, allowing for not knowing who is in the target."""
         front, starts = self.tuned(carrier), fit_spectra(*self.spectra, carrier, self.front.real)
-        heard = starts[0].impose(_thinned(self.source, _FITTED_WINDOWS), 0)
+        heard = starts[0].impose(self.source.thinned(_FITTED_WINDOWS), 0)
         anyone = draw(heard, front, STRANGERS, 1000 // len(self.source.emitters) + 1, [self.seed]).statistics
         fit = _Fit(self.source, front, scatter.regularised(np.cov(anyone.T), len(heard)) / 6)
-        wanted = front.measure(_thinned(self.target, 3 * _FITTED_WINDOWS).samples)[:, SMOOTH_COLUMNS].mean(0)
+        wanted = front.measure(self.target.thinned(3 * _FITTED_WINDOWS).samples)[:, SMOOTH_COLUMNS].mean(0)
         receiver = min(starts, key=lambda start: fit.cost(start, wanted))
         for _ in range(steps):
             receiver = fit.improve(receiver, wanted)

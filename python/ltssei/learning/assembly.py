@@ -27,6 +27,7 @@ class Outcome:
     model: Model
     history: History
     details: dict[str, Any] = field(default_factory=dict)
+    domains: tuple[Windows, ...] = field(default=(), repr=False)  # samples of source and target
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,7 @@ class Examples:
 
 
 def folds_of(windows: Windows, preprocessing: Preprocessing, seed: int) -> np.ndarray:
-    slicing = preprocessing.slicing
-    return windows.folds(FOLDS, -(-slicing.window // slicing.step), np.random.default_rng(seed))
+    return windows.folds(FOLDS, preprocessing.slicing.overlap, np.random.default_rng(seed))
 
 
 def fit_whitening(network: Network, pool: Pool, strangers: np.ndarray, windows: int) -> None:
@@ -70,9 +70,12 @@ def examine(network: Network, held_out: Pool, history: History) -> Lesson:
     return Lesson(history, calibrate(logits, held_out), held_out.labels, logits.argmax(1))
 
 
-def learn(network: Network, examples: Examples, settings: Settings, run: Run) -> Lesson:
-    """Trains without the held-out fold and scores on it. The quick network then sees that too."""
-    varied = examples.varied
+def learn(network: Network, examples: Examples, settings: Settings, run: Run, harsher: Pool | None = None) -> Lesson:
+    """Trains without the held-out fold and scores on it. The quick network then sees that too.
+
+    `harsher` examples teach the network, but do not widen what counts as a known emitter.
+    """
+    varied = examples.varied + harsher if harsher else examples.varied
     # An emitter too small to have other folds must still be learned.
     others = (varied.folds != HELD_OUT) & (varied.folds >= 0)
     seen = varied[others | ~np.isin(varied.labels, varied.labels[others])]

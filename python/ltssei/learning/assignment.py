@@ -118,12 +118,12 @@ class Puzzle:
         return sorted((self.descend(offset) for offset in offsets), key=lambda found: found.cost)
 
     def margins(self, best: Solution, rivals: list[Solution]) -> np.ndarray:
-        """For each cluster, how much worse is the best account that names it differently."""
+        """For each cluster, how much worse is the best account that gives it another's name."""
         margins = np.zeros(len(self.targets))
         for index, emitter in enumerate(best.emitters):
             barred = self.pinned.copy()
-            barred[index, emitter] = _BARRED
-            costs = [rival.cost for rival in rivals if rival.emitters[index] != emitter]
+            barred[index, [emitter, -1]] = _BARRED
+            costs = [rival.cost for rival in rivals if rival.emitters[index] not in (emitter, UNLABELLED)]
             if self.weights[index] == 1:
                 costs.append(self.descend(best.offset, barred).cost)
             else:  # too small to move the offset

@@ -27,6 +27,7 @@ class Spread:
 TIMING = Spread()  # only the carrier's phase and where the window starts
 STEADY = Spread(carrier=1e-4, mildest=0.5)  # what differs between takes when nothing has drifted
 DRIFT = Spread(echo=0.1, carrier=2e-4, noise=0.15)
+NEW_RECEIVER = Spread(echo=0.25, carrier=3e-3, noise=0.3, mildest=0.2)
 STRANGERS = Spread(echo=0.03, carrier=1e-3, hardware=0.04, mildest=0.5)
 
 

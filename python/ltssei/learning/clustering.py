@@ -5,7 +5,7 @@ from scipy.cluster import hierarchy
 
 from . import scatter
 from .expectations import Expectations
-from .statistics import SMOOTH_COLUMNS
+from .statistics import SMOOTH, SMOOTH_COLUMNS
 
 _DIMENSIONS, _MAX_RUNS = 32, 4000
 
@@ -15,12 +15,11 @@ def cluster(statistics: np.ndarray, runs: np.ndarray, expected: Expectations) ->
 
     It errs toward splitting an emitter, not merging two.
     """
-    smooth = SMOOTH_COLUMNS, SMOOTH_COLUMNS
     statistics = statistics[:, SMOOTH_COLUMNS]
     means, sizes, member = scatter.group_means(statistics, runs)
-    window = (scatter.within(statistics, runs, expected.window[smooth]) + expected.window[smooth]) / 2
-    alike = window * np.mean(1 / sizes) + (expected.take + expected.wander)[smooth]
-    apart = (expected.emitters + expected.drift)[smooth] + scatter.second_moment(means - means.mean(0))
+    window = (scatter.within(statistics, runs, expected.window[SMOOTH]) + expected.window[SMOOTH]) / 2
+    alike = window * np.mean(1 / sizes) + (expected.take + expected.wander)[SMOOTH]
+    apart = (expected.emitters + expected.drift)[SMOOTH] + scatter.second_moment(means - means.mean(0))
     directions, _ = scatter.discriminants(apart, alike)
     points = means @ directions[:, :_DIMENSIONS]
     sample = points[:: len(points) // _MAX_RUNS + 1]

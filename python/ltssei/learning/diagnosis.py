@@ -13,6 +13,7 @@ from .networks import FrontEnd
 from .open_set import separating_directions
 from .pool import Pool, draw
 from .receiver import Spectrum, carrier_shifts
+from .statistics import SMOOTH, SMOOTH_COLUMNS
 
 _DIMENSIONS = 24
 _CONFUSED = 0.1
@@ -20,13 +21,13 @@ _CONFUSED = 0.1
 
 def stray_bursts(windows: Windows, statistics: np.ndarray, expected: Expectations) -> np.ndarray:
     """Marks the windows of bursts that are as unlike their emitter's others as a stranger is."""
-    means, sizes, member = scatter.group_means(statistics, windows.bursts)
+    means, sizes, member = scatter.group_means(statistics[:, SMOOTH_COLUMNS], windows.bursts)
     labels = scatter.first_of_each(windows.labels, windows.bursts)
     # The scatter between takes is left out at first, since the strays are part of it.
-    own = expected.drift + expected.window * np.mean(1 / sizes)
+    own = allowed = (expected.drift + expected.window * np.mean(1 / sizes))[SMOOTH]
     stray = np.zeros(len(means), bool)
     for _ in range(3):
-        points = means @ scatter.discriminants(expected.emitters, own)[0][:, :_DIMENSIONS]
+        points = means @ scatter.discriminants(expected.emitters[SMOOTH], own)[0][:, :_DIMENSIONS]
         centres = np.array([np.median(points[labels == one], axis=0) for one in range(labels.max() + 1)])
         distances = ((points - centres[labels]) ** 2).sum(1)
         apart = scatter.squared_distances(centres, centres) + np.diag([np.inf] * len(centres))
@@ -34,7 +35,7 @@ def stray_bursts(windows: Windows, statistics: np.ndarray, expected: Expectation
         stray = (distances > limit) & (np.bincount(labels)[labels] >= 3)
         stray &= (np.bincount(labels, stray) < np.bincount(labels) / 2)[labels]
         core = distances <= np.quantile(distances, 0.7)
-        own = expected.drift + expected.window * np.mean(1 / sizes) + scatter.within(means[core], labels[core])
+        own = allowed + scatter.within(means[core], labels[core])
     return stray[member]
 
 

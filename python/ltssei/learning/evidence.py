@@ -49,7 +49,8 @@ def doubts_about_names(accounts: list[Alignment], before: Unadapted, names: list
     def listing(windows: np.ndarray) -> str:
         return ", ".join(names[one] for one in np.unique(final.labels[windows & named])[:8]) or "a stranger"
 
-    unsure = (final.margins < _CLEAR_MARGIN) | (first.labels != final.labels)
+    disputed = (first.labels != final.labels) & (first.labels != UNLABELLED)
+    unsure = named & ((final.margins < _CLEAR_MARGIN) | disputed)
     if unsure.mean() > 0.08:
         doubts.append(f"{unsure.mean():.0%} of the target fits another name about as well: {listing(unsure)}")
     if named.mean() < 0.6:

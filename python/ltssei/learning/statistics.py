@@ -2,7 +2,7 @@
 
 Three families, each taken over 16-sample frames:
 
-- the spectrum, and the envelope's: filter ripple, path and coarse carrier;
+- the spectrum, the envelope's, and a few long lags: filter ripple, path and coarse carrier;
 - the cross-spectrum of x(|x|²-1) with x: the amplifier's distortion and spectral regrowth;
 - the spectral lines of x(|x|²-1), x², x²(|x|²-1) and x⁴: carrier leak, IQ imbalance and the
   fine carrier.
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 FRAME = 16
 _MAX_FRAMES = 256  # longer windows are averaged in parts, over which a carrier stays coherent
 _SPECTRUM_LAGS, _CROSS_LAGS, _ENVELOPE_LAGS = range(1, 15), range(-6, 7), range(12)
+_LONG_LAGS, _LONG_PRODUCTS = (1, 2, 3, 4, 6, 8), 512  # in frames; and samples behind each
 _LINE_ORDERS = (1, 2, 2, 4)
 _CARRIER_TURNS = np.array([0.5, 1, 2, 4, 8, 16])  # of each phasor across the carrier grid
 # Products of the four lines from which the carrier's phase cancels, as exponents of each.
@@ -26,6 +27,7 @@ CARRIER_COLUMNS = slice(0, 2 * len(_CARRIER_TURNS))
 LINE_HEIGHT_COLUMNS = slice(CARRIER_COLUMNS.stop, CARRIER_COLUMNS.stop + len(_LINE_ORDERS))
 # These vary smoothly with the carrier, as those of the lines do not.
 SMOOTH_COLUMNS = slice(LINE_HEIGHT_COLUMNS.stop + len(_LINE_ORDERS) + 2 * len(_PHASE_PRODUCTS), None)
+SMOOTH = SMOOTH_COLUMNS, SMOOTH_COLUMNS  # their block of a covariance
 
 
 def _lag(lag: int) -> np.ndarray:
@@ -53,6 +55,7 @@ class Statistics(nn.Module):
     second: Tensor
     cross: Tensor
     envelope: Tensor
+    long: Tensor
     lines: Tensor
     phasors: Tensor
     factors: Tensor
@@ -67,6 +70,9 @@ class Statistics(nn.Module):
         self.bins = min(128, frames)
         self.carriers = (np.arange(self.bins) - self.bins // 2) / (4 * FRAME * frames)
         self.carrier_rates = 2 * np.pi * _CARRIER_TURNS * 4 * FRAME * frames / self.bins
+
+        self.long_lags = [lag for lag in _LONG_LAGS if 2 * lag <= frames]
+        self.long_rows = rows = int(np.clip(_LONG_PRODUCTS // frames, 2, FRAME))
 
         lags = _readout([_lag(lag) for lag in _SPECTRUM_LAGS])
         cross = [_readout(_bands()), _readout([_lag(lag) for lag in _CROSS_LAGS])]
@@ -86,6 +92,7 @@ class Statistics(nn.Module):
             "second": np.c_[_readout(_bands(), imaginary=False), lags] / frames,
             "cross": np.concatenate(cross, 1) / frames,
             "envelope": np.stack([_lag(lag).ravel() for lag in _ENVELOPE_LAGS], 1) / frames,
+            "long": _readout([np.eye(rows) / rows]) / (frames - self.long_lags[-1]),
             "lines": np.stack(transforms),
             "phasors": np.c_[np.cos(angles), np.sin(angles)],
             "factors": self._factors(),
@@ -137,8 +144,15 @@ class Statistics(nn.Module):
         ]
         spectra = torch.cat([line.flatten(1) @ self.lines[n] for n, line in enumerate(sums)], 1)
         parts = [*self._read_lines(spectra), spectrum.log(), lags, coherence / torch.cat([level, level], 1)]
-        features = torch.cat([*parts, cross_lags, envelope], 1)
+        features = torch.cat([*parts, cross_lags, envelope, self._read_long_lags(columns)], 1)
         return features.reshape(-1, self.parts, features.shape[1]).mean(1) if self.parts > 1 else features
+
+    def _read_long_lags(self, columns: Tensor) -> Tensor:
+        """These resolve the tones of FSK, and see the cyclic prefix of OFDM."""
+        some, span = columns[:, : 2 * self.long_rows], self.frames - self.long_lags[-1]
+        later = torch.cat([some[:, :, lag : lag + span] for lag in self.long_lags], 1)
+        products = (later @ some[:, :, :span].transpose(1, 2)).reshape(-1, len(self.long))
+        return (products @ self.long).reshape(-1, 2 * len(self.long_lags))
 
     def _read_lines(self, spectra: Tensor) -> list[Tensor]:
         """Finds the carrier that best explains all four spectra, and reads each one there."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from torch import nn
 
+from ..dsp import normalize
 from ..errors import InputError
 from ..model.decisions import RUN_LENGTH
 from ..recordings.preprocessing import Preprocessing
@@ -12,7 +13,7 @@ from ..recordings.windows import Windows
 from ..settings import Settings
 from . import assembly, diagnosis
 from .assembly import Examples, Outcome
-from .augment import DRIFT, STEADY
+from .augment import DRIFT, NEW_RECEIVER, STEADY
 from .carrier import line_centre
 from .expectations import expect
 from .networks import FrontEnd, Network
@@ -39,7 +40,9 @@ def require_examples(windows: Windows, fewest_emitters: int = 2) -> None:
 
 def front_end_for(windows: Windows, preprocessing: Preprocessing) -> FrontEnd:
     slicing = preprocessing.slicing
-    centre = None if slicing.real else line_centre(windows.samples, 0.0)
+    probe = normalize(windows.samples[:: len(windows) // 100 + 1])
+    middle = np.angle(np.sum(probe[:, 1:] * probe[:, :-1].conj())) / (2 * np.pi)
+    centre = None if slicing.real else line_centre(windows.samples, middle if abs(middle) > 0.015 else 0)
     # Tuning costs time for each window, so carriers that are well inside the grid go without.
     return FrontEnd(slicing.window, slicing.real, centre if centre and abs(centre) > 1.5e-3 else 0.0)
 
@@ -79,12 +82,13 @@ def train(
     recorded = replace(recorded, folds=assembly.folds_of(windows, preprocessing, run.seed))
 
     size, folds = pool_size(len(windows.emitters)), recorded.folds
-    varied = recorded
+    varied, harsher, samples = recorded, None, not network.on_statistics
     if settings.augment:
-        varied = draw(windows, front, DRIFT, size, [run.seed, 6], folds, not network.on_statistics)
+        varied = draw(windows, front, DRIFT, size, [run.seed, 6], folds, samples)
+        harsher = draw(windows, front, NEW_RECEIVER, size // 2, [run.seed, 13], folds, samples)
     exact = draw(windows, front, STEADY, size // 2, [run.seed, 5], folds)
     examples = Examples(varied, exact, recorded, expected.strangers)
-    lesson = assembly.learn(network, examples, settings, run)
+    lesson = assembly.learn(network, examples, settings, run, harsher)
 
     score_note, verified = _score_note(windows, lesson.accuracy)
     notes = [score_note, *diagnosis.confused_pairs(lesson, windows.emitters), *stray_notes]

@@ -27,7 +27,7 @@ def judge(model: Model, logits: np.ndarray, statistics: np.ndarray, counts: np.n
     labels = np.nan_to_num(logits).argmax(1)
     probabilities = model.calibration.probabilities(np.nan_to_num(logits), counts)
     strangeness = np.where(usable, model.known.distances(statistics, labels, counts), np.inf)
-    noise = (strangeness > 1) & model.known.nearer_to(model.noise, statistics, labels)
+    noise = (strangeness > 1) & (((statistics - model.noise) ** 2).sum(1) < model.noise_radius)
     drift = np.where(noise, np.nan, model.fitted.distances(statistics, labels, counts))
     # Being the likeliest of the known emitters is worth little near the edge of all of them.
     probabilities /= 1 + np.minimum(strangeness, 1e3)[:, None] ** 8

@@ -5,14 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnxruntime
 
 from ..dsp import as_floats, normalize
 from ..errors import InputError, blaming
 from .file import Model
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when it is first imported
-
-import onnxruntime
 
 Outputs = tuple[np.ndarray, np.ndarray]  # logits and statistics
 Runner = Callable[[np.ndarray], Outputs]

@@ -74,6 +74,11 @@ class Model:
         parts = [self.weights, self.known.centres.tobytes(), json.dumps(self.emitters).encode()]
         return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
+    @cached_property
+    def noise_radius(self) -> float:
+        """The squared distance from `noise` within which a run is bare noise, even if coloured."""
+        return min(10.0, 0.1 * float(((self.exemplars["statistics"].mean(0) - self.noise) ** 2).sum()))
+
     def describe(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
@@ -113,7 +118,9 @@ def _check(model: Model) -> Model:
         shapes = [getattr(gallery, part.name).shape for part in fields(gallery)]
         if shapes != [(len(model.noise), size), (len(names), size), (len(names), size, size), (len(names), size), ()]:
             raise ValueError("its arrays do not fit its emitters")
-    numbers = [model.tuning, model.source_tuning, *asdict(model.calibration).values()]
+    if len({len(model.exemplars[name]) for name in ("statistics", "labels", "runs")}) > 1:
+        raise ValueError("its exemplars are incomplete")
+    numbers = [model.noise_radius, model.tuning, model.source_tuning, *asdict(model.calibration).values()]
     if not np.isfinite([*numbers, model.preprocessing.sample_rate or 0]).all():
         raise ValueError("one of its numbers is not finite")
     return model

@@ -23,8 +23,3 @@ class Gallery:
         offsets = means @ self.projection - self.centres[labels]
         along = (offsets[:, None] @ self.axes[labels])[:, 0]
         return (along**2 / (self.spreads[labels] + 1 / counts[:, None])).mean(1) / self.limit
-
-    def nearer_to(self, point: np.ndarray, means: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        projected = means @ self.projection
-        to_point = np.linalg.norm(projected - point @ self.projection, axis=1)
-        return to_point < np.linalg.norm(projected - self.centres[labels], axis=1)

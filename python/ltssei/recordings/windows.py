@@ -19,6 +19,16 @@ MAX_SAMPLES = 1 << 26  # held in memory for one set: 512 MiB
 _KEPT_TOGETHER = 16
 
 
+def numbers_of(names: Sequence[str], emitters: Sequence[str]) -> list[int]:
+    number = {name: index for index, name in enumerate(emitters)}
+    if strangers := sorted(set(names) - set(number)):
+        raise InputError(
+            f"the set holds {', '.join(map(repr, strangers[:5]))}, which the model does not "
+            f"know ({', '.join(emitters[:20])}); add new emitters with `ltssei enroll`"
+        )
+    return [number[name] for name in names]
+
+
 @dataclass(frozen=True)
 class Windows:
     """Rows in order of time within each burst, as cut and not yet normalised."""
@@ -33,7 +43,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.samples)
 
-    def __getitem__(self, rows: np.ndarray) -> "Windows":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Windows":
         return replace(
             self,
             samples=self.samples[rows],
@@ -56,14 +66,11 @@ class Windows:
 
     def named_as(self, emitters: Sequence[str]) -> "Windows":
         """The same windows, numbered by another list of emitters."""
-        number = {name: index for index, name in enumerate(emitters)}
-        if strangers := [name for name in self.emitters if name not in number]:
-            raise InputError(
-                f"the set holds {', '.join(map(repr, strangers[:5]))}, which the model does not "
-                f"know ({', '.join(emitters[:20])}); add new emitters with `ltssei enroll`"
-            )
-        lookup = np.array([*(number[name] for name in self.emitters), UNLABELLED])
+        lookup = np.array([*numbers_of(self.emitters, emitters), UNLABELLED])
         return replace(self, labels=lookup[self.labels], emitters=list(emitters))
+
+    def thinned(self, most: int) -> "Windows":
+        return self[np.arange(0, len(self), len(self) // most + 1)]
 
     def without_labels(self) -> "Windows":
         return replace(self, labels=np.full(len(self), UNLABELLED), emitters=[])

@@ -1,0 +1,201 @@
+"""The Python API, which the commands call too. docs/python.md is its manual."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .dsp import Slicing, normalize
+from .errors import InputError
+from .model.file import Model, load_model
+from .progress import log
+from .recordings.arrays import ArraySamples, as_rows
+from .recordings.discovery import open_recordings
+from .recordings.labelled import MAX_EMITTERS, open_labelled
+from .recordings.periods import recorded_since
+from .recordings.preprocessing import Preprocessing
+from .recordings.proposal import Choices, propose
+from .recordings.recording import ReadOptions, Recording, Stretch, stream_dtype
+from .recordings.windows import UNLABELLED, Windows, gather
+from .settings import Settings, updated
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from .evaluation.metrics import Scores
+    from .learning.assembly import Outcome
+    from .model.decisions import Decision
+
+Data = str | Path | Sequence[str | Path] | Windows
+_AS_STATED = ReadOptions()
+
+
+def windows(
+    samples: np.ndarray, labels: Sequence | None = None, takes: Sequence | None = None, bursts: Sequence | None = None
+) -> Windows:
+    """Rows of ready-cut windows: complex, real, or with an axis of 2 for I and Q.
+
+    `takes` names each row's recording, so that whole recordings can be held out. `bursts` names
+    the transmission, whose rows must be neighbours; without it each row stands alone.
+    """
+    rows, stream = as_rows(np.asarray(samples), "the array")
+    if stream:
+        raise InputError("the array must have a row for each window")
+    source = ArraySamples(lambda: rows)
+    cut = np.empty(rows.shape[:2], stream_dtype(source.type.real))
+    source.read_into(0, cut.reshape(-1))
+
+    def numbered(values: Sequence | None, name: str, otherwise: np.ndarray) -> tuple[list[str], np.ndarray]:
+        if values is not None and np.shape(values) != (len(cut),):
+            raise InputError(f"{name} must hold one value for each of the {len(cut)} windows")
+        names, numbers = np.unique(otherwise if values is None else values, return_inverse=True)
+        return [str(one) for one in names], numbers
+
+    emitters, numbers = numbered(labels, "labels", np.zeros(len(cut)))
+    take_names, take_numbers = numbered(takes, "takes", np.full(len(cut), "the array"))
+    if len(emitters) > MAX_EMITTERS:
+        raise InputError(f"the labels name more than {MAX_EMITTERS} emitters, which is the limit")
+    burst_numbers = numbered(bursts, "bursts", np.arange(len(cut)))[1]
+    found = Windows(cut, numbers, take_numbers, burst_numbers, emitters, take_names)
+    if not (usable := np.isfinite(normalize(cut)[:, 0])).all():
+        raise InputError(f"window {usable.argmin()} is constant or not finite; leave such rows out")
+    return found if labels is not None else found.without_labels()
+
+
+def locations(data: Data) -> list[str]:
+    if isinstance(data, Windows):
+        return ["an array"]
+    return [str(data)] if isinstance(data, str | Path) else [str(one) for one in data]
+
+
+def open_data(data: Data, labelled: bool, read: ReadOptions) -> list[Recording]:
+    if labelled:
+        return [one for location in locations(data) for one in open_labelled(location, read)]
+    return [replace(one, label=None) for location in locations(data) for one in open_recordings(location, read)]
+
+
+def windows_for(
+    preprocessing: Preprocessing, data: Data, labelled: bool, read: ReadOptions = _AS_STATED, since: float | None = None
+) -> Windows:
+    if not isinstance(data, Windows):
+        recordings = open_data(data, labelled, read)
+        return gather(recordings if since is None else recorded_since(recordings, since), preprocessing, read.resample)
+    slicing = preprocessing.slicing
+    if data.samples.shape[1] != slicing.window or np.iscomplexobj(data.samples) == slicing.real:
+        raise InputError(f"the array's windows are not the model's: {preprocessing.describe()}")
+    if labelled and (data.labels == UNLABELLED).any():
+        raise InputError("these windows need labels")
+    return data if labelled else data.without_labels()
+
+
+def first_windows(data: Data, choices: Choices | None, read: ReadOptions) -> tuple[Windows, Preprocessing]:
+    """A labelled set's windows, cut in the way that suits it."""
+    if isinstance(data, Windows):
+        length = data.samples.shape[1]
+        preprocessing = Preprocessing(Slicing(length, length, not np.iscomplexobj(data.samples)), read.rate, read.freq)
+        return windows_for(preprocessing, data, True), preprocessing
+    recordings = open_data(data, True, read)
+    preprocessing = propose(recordings, choices, read.resample)
+    log.info("Cutting %s", preprocessing.describe())
+    return gather(recordings, preprocessing, read.resample), preprocessing
+
+
+def _model(model: Model | str | Path) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def train(
+    data: Data,
+    *,
+    arch: "str | nn.Module" = "default",
+    settings: Mapping[str, Any] | None = None,
+    choices: Choices | None = None,
+    read: ReadOptions = _AS_STATED,
+    **run: Any,
+) -> "Outcome":
+    """Trains on a labelled set. `run` takes `seed`, `compute` and `checkpoints`."""
+    chosen = updated(Settings(), settings or {})
+    found, preprocessing = first_windows(data, choices, read)
+    from .learning import trainer, training
+
+    return training.train(found, preprocessing, arch, chosen, trainer.Run(**run), locations(data))
+
+
+def adapt(
+    model: Model | str | Path,
+    source: Data,
+    target: Data,
+    *,
+    method: str = "auto",
+    labelled: Data | None = None,
+    since: float | None = None,
+    extractor: "nn.Module | None" = None,
+    settings: Mapping[str, Any] | None = None,
+    read: ReadOptions = _AS_STATED,
+    **run: Any,
+) -> "Outcome":
+    """Adapts to `target`, whose labels, if it has any, are dropped on the way in."""
+    from .learning.methods import method_named
+
+    model = _model(model)
+    base = Settings()
+    if method != "auto":
+        method_named(method)
+        base = Settings(augment=model.provenance.augmented, learning_rate=0.001)
+    chosen, preprocessing = updated(base, settings or {}), model.preprocessing
+    sets = (
+        windows_for(preprocessing, source, True, read),
+        windows_for(preprocessing, target, False, read, since),
+        None if labelled is None else windows_for(preprocessing, labelled, True, read),
+    )
+    from .learning import adaptation, trainer
+
+    sources = [*locations(source), *locations(target), *locations([] if labelled is None else labelled)]
+    return adaptation.adapt(model, *sets, method, chosen, trainer.Run(**run), sources, extractor)
+
+
+def enroll(
+    model: Model | str | Path,
+    data: Data,
+    *,
+    extractor: "nn.Module | None" = None,
+    settings: Mapping[str, Any] | None = None,
+    read: ReadOptions = _AS_STATED,
+    **run: Any,
+) -> "Outcome":
+    """Adds the emitters of a labelled set to a model."""
+    model, chosen = _model(model), updated(Settings(learning_rate=0.002), settings or {})
+    found = windows_for(model.preprocessing, data, True, read)
+    from .learning import enrolment, trainer
+
+    return enrolment.enroll(model, found, chosen, trainer.Run(**run), locations(data), extractor)
+
+
+def evaluate(model: Model | str | Path, data: Data, *, read: ReadOptions = _AS_STATED) -> "Scores":
+    """Scores every window of a labelled set by its best label."""
+    from .evaluation.scoring import score_recordings, score_windows
+    from .model.engine import Engine
+
+    engine = Engine(_model(model), model if not isinstance(model, Model) else "the model")
+    if isinstance(data, Windows):
+        return score_windows(engine, windows_for(engine.model.preprocessing, data, True))
+    return score_recordings(engine, open_data(data, True, read), read.resample)
+
+
+def identify(model: Model | str | Path, data: str | Path | np.ndarray, *, read: ReadOptions = _AS_STATED) -> "list[Decision]":
+    """Runs the flowgraph on recordings, or on an array: one stream, or rows of windows."""
+    from .blocks.replay import identify_recordings
+    from .model.engine import Engine
+
+    if isinstance(data, np.ndarray):
+        rows, stream = as_rows(data, "the array")
+        samples = ArraySamples(lambda: rows)
+        whole = [Stretch(0, samples.count, read.freq)]
+        recordings = [Recording("the array", samples, whole, read.rate, None if stream else rows.shape[1])]
+    else:
+        recordings = open_recordings(data, read)
+    decisions: list[Decision] = []
+    identify_recordings(Engine(_model(model)), recordings, decisions.extend, read.resample)
+    return decisions

@@ -1,0 +1,1 @@
+"""Adapters between GNU Radio and the rest. Only this folder imports GNU Radio."""

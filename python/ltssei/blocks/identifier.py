@@ -1,0 +1,104 @@
+"""Slicer, normalizer, classifier and collector in one block, set up from the model file."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from gnuradio import gr
+
+from ..dsp import Slicing
+from ..errors import InputError, blaming
+from ..model.decisions import Decision
+from ..model.engine import Engine
+from ..recordings.recording import stream_dtype
+from .classifier import classifier
+from .collector import collector
+from .cutting import normalizer, slicer
+
+_COLLECT_MODES = ("always", "drift", "message")
+_alive: list["identifier"] = []
+
+
+class identifier(gr.hier_block2):
+    """From a receiver's samples to decisions.
+
+    `sample_rate` and `frequency` are the stream's; 0 takes the model's. `real` is checked against
+    the model if given. `slicing` overrides how the stream is cut, for ready-cut windows.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Engine,
+        sample_rate: float = 0,
+        frequency: float = 0,
+        *,
+        real: bool | None = None,
+        resample: bool = False,
+        live: bool = False,
+        watch: bool = True,
+        force: bool = False,
+        compute: str = "cpu",
+        log_file: str | Path = "",
+        collect: str | Path = "",
+        collect_when: str = "always",
+        budget_mb: float = 1000,
+        slicing: Slicing | None = None,
+    ) -> None:
+        namer = classifier(model, live, watch, force, compute, sample_rate)
+        preprocessing = namer.rotation.engine.model.preprocessing
+        slicing = slicing or preprocessing.for_stream("the stream", sample_rate, frequency, resample)
+        if real not in (None, slicing.real):
+            raise InputError(f"{model}: takes {'real' if slicing.real else 'complex'} samples; change the input type")
+        if collect_when not in _COLLECT_MODES:
+            raise InputError(f"collect_when must be one of {', '.join(_COLLECT_MODES)}")
+        size = np.dtype(stream_dtype(slicing.real)).itemsize
+        super().__init__("identifier", gr.io_signature(1, 1, size), gr.io_signature(0, 0, 0))
+        _alive.append(self)  # a Python block that has lost its last reference crashes the process
+
+        rate = namer.sample_rate or 0
+        self.classifier, self.collector = namer, None
+        self.slicer, self.normalizer = slicer(slicing, sample_rate=rate), normalizer(slicing.window, slicing.real)
+        self.connect(self, self.slicer, self.normalizer, namer)
+        self.connect((self.slicer, 1), (namer, 1))
+        for port in ("decisions", "status"):
+            self.message_port_register_hier_out(port)
+            self.msg_connect(namer, port, self, port)
+        self.message_port_register_hier_in("model")
+        self.msg_connect(self, "model", namer, "model")
+
+        if str(collect):
+            self.collector = collector(
+                collect,
+                slicing.window,
+                slicing.real,
+                budget_mb=budget_mb,
+                enabled=collect_when == "always",
+                sample_rate=preprocessing.window_rate or 0,
+                frequency_offset=slicing.channel_offset * rate,
+            )
+            for port in (0, 1):
+                self.connect((self.slicer, port), (self.collector, port))
+            self.message_port_register_hier_in("collect")
+            self.msg_connect(self, "collect", self.collector, "enable")
+            if collect_when == "drift":
+                self.msg_connect(namer, "collect", self.collector, "enable")
+        if str(log_file):
+            with blaming(log_file, "cannot be written"):
+                self._log = Path(log_file).open("a", encoding="utf-8")  # noqa: SIM115
+            namer.listeners.append(self._write_log)
+
+    def _write_log(self, decisions: list[Decision]) -> None:
+        with blaming(self._log.name, "cannot be written"):
+            self._log.writelines(json.dumps(decision.as_dict()) + "\n" for decision in decisions)
+            self._log.flush()
+
+    def set_model(self, path: str, force: bool = False) -> None:
+        self.classifier.set_model(path, force)
+
+    def check(self) -> None:
+        """Raises what stopped the classifier, if anything did."""
+        self.classifier.check()
+
+    def release(self) -> None:
+        """Frees the block once its flowgraph has ended for good."""
+        _alive.remove(self)

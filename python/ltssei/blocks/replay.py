@@ -1,0 +1,68 @@
+"""Runs the real flowgraph on recordings."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from gnuradio import gr
+
+from ..dsp import Slicing
+from ..model.decisions import Decision
+from ..model.engine import Engine
+from ..model.file import Model
+from ..progress import log
+from ..recordings.recording import Recording, hertz
+from .guard import run_flowgraph
+from .identifier import identifier
+from .recording_source import recording_source
+
+
+def plan(model: Model, recording: Recording, resample: bool) -> tuple[Slicing, float]:
+    """How to cut a recording, and its rate, which is the model's if it states none."""
+    preprocessing = model.preprocessing
+    assumed = preprocessing.window_rate if recording.row_length else preprocessing.sample_rate
+    return preprocessing.for_recording(recording, resample), recording.sample_rate or assumed or 0
+
+
+def note_assumptions(model: Model, recordings: Sequence[Recording]) -> None:
+    preprocessing = model.preprocessing
+    if not model.provenance.trusted:
+        log.warning("This model is marked untrusted; `ltssei info` says why")
+    unrated = [recording.name for recording in recordings if not recording.sample_rate]
+    if unrated and preprocessing.sample_rate:
+        others = f" and {len(unrated) - 1} more" if unrated[1:] else ""
+        rate = hertz(preprocessing.sample_rate, "S/s")
+        log.warning("%s%s: no sample rate is stated; assuming the model's, %s", unrated[0], others, rate)
+    tuned = {one.frequency for one in recordings if one.frequency and not one.collected}
+    if preprocessing.frequency and (elsewhere := tuned - {preprocessing.frequency}):
+        log.warning("Tuned to %s, but the model was recorded at %s", hertz(min(elsewhere)), hertz(preprocessing.frequency))
+
+
+def identify_recordings(
+    engine: Engine,
+    recordings: Sequence[Recording],
+    on_decisions: Callable[[list[Decision]], None],
+    resample: bool = False,
+    on_progress: Callable[[int], None] = lambda samples: None,
+) -> None:
+    """Each decision's `source` is the index of its recording."""
+    plans = [plan(engine.model, recording, resample) for recording in recordings]
+    done = played = 0
+    # Recordings that are cut alike share one flowgraph.
+    for (slicing, rate), alike in groupby(plans):
+        batch = recordings[done : done + len(list(alike))]
+        source = recording_source(batch, sample_rate=rate, slicing=slicing)
+        chain = identifier(engine, rate, slicing=slicing)
+
+        def renumbered(decisions: list[Decision], first: int = done) -> None:
+            on_decisions([one._replace(source=one.source + first) for one in decisions] if first else decisions)
+
+        def tick(source: recording_source = source, before: int = played) -> bool:
+            on_progress(before + source.played)
+            return True
+
+        chain.classifier.listeners.append(renumbered)
+        graph = gr.top_block()
+        graph.connect(source, chain)
+        run_flowgraph(graph, tick)
+        chain.release()
+        done, played = done + len(batch), played + source.played

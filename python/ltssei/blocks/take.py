@@ -1,0 +1,69 @@
+"""The sink that records a stream as one SigMF recording, and keeps an eye on its level."""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+import pmt
+
+from ..dsp import Cutter, Slicing
+from ..errors import blaming
+from ..files import write_atomically
+from ..recordings.recording import format_time
+from ..recordings.sigmf_files import DATA, META, sigmf_meta
+from .guard import WORK_DONE, GuardedBlock
+from .radios import Radio
+
+_CLIPPED = 0.98
+
+
+class take_sink(GuardedBlock):
+    """Past `seconds` it ends the flowgraph, or with `linger` lets the rest go by."""
+
+    def __init__(self, stem: Path, radio: Radio, seconds: float, linger: bool = False) -> None:
+        super().__init__("take_sink", [np.complex64], None)
+        self.meta_path, self.radio, self.linger = Path(f"{stem}{META}"), radio, linger
+        self.limit = int(seconds * radio.sample_rate)
+        self.samples = self.clipped = self.bursts = 0
+        self.level_db = -np.inf
+        self._cutter = Cutter(Slicing(64, 64, bursts=True, gap=1024))
+        self._breaks = {0: (radio.frequency, time.time())}
+        with blaming(stem, "cannot be written"):
+            stem.parent.mkdir(parents=True, exist_ok=True)
+            self._file = stem.with_name(f".{stem.name}.part").open("xb")
+
+    def process(self, inputs: list, outputs: list) -> int:
+        samples = inputs[0][: self.limit - self.samples]
+        if not len(samples):
+            return len(inputs[0]) if self.linger else WORK_DONE
+        for tag in self.get_tags_in_window(0, 0, len(samples)):
+            key = pmt.symbol_to_string(tag.key)
+            if key.startswith("rx_"):  # an overflow or a retune
+                frequency = pmt.to_double(tag.value) if key == "rx_freq" else self._breaks[max(self._breaks)][0]
+                self._breaks[tag.offset] = frequency, time.time()
+        with blaming(self.meta_path.parent, "cannot be written"):
+            self._file.write(samples.data)
+        self.samples += len(samples)
+        self.clipped += int(np.count_nonzero(abs(samples.view(np.float32)) >= _CLIPPED))
+        self.level_db = 10 * np.log10(np.vdot(samples, samples).real / len(samples) + 1e-20)
+        self._count(self._cutter.push(samples)[1])
+        return len(samples)
+
+    def _count(self, info: np.ndarray) -> None:
+        self.bursts += int(info["last"].sum())
+
+    def finish(self, annotations: list[dict]) -> None:
+        """Makes the recording appear, if it holds anything."""
+        self._count(self._cutter.restart()[1])
+        with blaming(self.meta_path, "cannot be written"):
+            self._file.close()
+            if not self.samples:
+                return Path(self._file.name).unlink()
+            captures = [
+                {"core:sample_start": start, "core:frequency": frequency, "core:datetime": format_time(moment)}
+                for start, (frequency, moment) in sorted(self._breaks.items())
+            ]
+            meta = sigmf_meta("cf32_le", self.radio.sample_rate, captures, annotations, gain=self.radio.gain)
+            Path(self._file.name).rename(self.meta_path.with_suffix(DATA))
+            write_atomically(self.meta_path, json.dumps(meta, indent=2))

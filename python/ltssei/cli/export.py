@@ -1,0 +1,32 @@
+import json
+from pathlib import Path
+
+import click
+
+from ..errors import InputError
+from ..files import prepare_output, write_atomically
+from . import options
+
+
+@click.command()
+@click.argument("model", type=options.FILE)
+@click.option("-o", "--output", type=options.FILE, required=True, help="The ONNX file to write.")
+def export(model: Path, output: Path) -> None:
+    """Write a model's network as plain ONNX.
+
+    It takes `windows`, float32 of (batch, samples, 2), or (batch, samples, 1) if real, after
+    Eq. 3, and gives `logits` and `statistics`. The emitters and the preprocessing are in its
+    metadata. The test for unknown emitters is not part of it.
+    """
+    import onnx
+
+    from ..model.file import load_model
+
+    loaded = load_model(model)
+    if output.exists() and output.samefile(model):
+        raise InputError(f"{output}: is the model itself; name another file")
+    graph = onnx.load_from_string(loaded.graph)
+    onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in loaded.describe().items() if key != "provenance"})
+    prepare_output(output)
+    write_atomically(output, graph.SerializeToString())
+    click.echo(f"Wrote {output}.")

@@ -1,0 +1,53 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..progress import log, meter
+from . import options
+
+
+@click.command()
+@click.argument("model", type=options.FILE)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.annotate
+@options.log_file
+@options.zmq
+@options.serving
+@options.reading
+@options.as_json
+def identify(model: Path, paths: tuple[str], annotate: Path | None, log_file: Path | None, zmq: str | None, compute: str, read: Any, as_json: bool) -> None:
+    """Name the emitters in recordings, by running the flowgraph on them."""
+    from ..blocks.replay import identify_recordings, note_assumptions
+    from ..model.drift import DriftMonitor
+    from ..model.rotation import open_engine
+    from ..recordings.annotating import write_annotated
+    from ..recordings.discovery import open_recordings
+    from ..recordings.windows import why_no_windows
+    from .outputs import Outputs
+
+    engine = open_engine(model, compute)
+    recordings = [recording for path in paths for recording in open_recordings(path, read)]
+    note_assumptions(engine.model, recordings)
+    names, monitor, decided = [one.name for one in recordings], DriftMonitor(), set()
+    with (
+        Outputs(names, "json" if as_json else "text", log_file, zmq, bool(annotate)) as outputs,
+        meter("Identifying", sum(one.length for one in recordings), not sys.stdout.isatty()) as advance,
+    ):
+
+        def receive(decisions: list) -> None:
+            outputs(decisions)
+            monitor.update(decisions)
+            decided.update(decision.source for decision in decisions)
+
+        identify_recordings(engine, recordings, receive, read.resample, advance)
+    preprocessing = engine.model.preprocessing
+    for index, recording in enumerate(recordings):
+        if index not in decided:
+            log.warning("%s: no decision: %s", recording.name, why_no_windows(preprocessing))
+        if annotate:
+            write_annotated(annotate, recording, outputs.annotations.get(index, []), preprocessing.sample_rate)
+    log.info("%s", outputs.summary())
+    if monitor.alarm:
+        log.info("Drift: %.0f%% of the latest are unlike what the model was fitted on. Unless they are strangers, it is time to adapt.", 100 * monitor.level)

@@ -1,0 +1,123 @@
+import sys
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import InputError
+from ..progress import log
+from . import options
+
+_RECORDED_SECONDS = 30
+
+
+def _radio_for(device: str, preprocessing: Any, read: Any, gain: float | None) -> Any:
+    from ..blocks.radios import open_radio
+
+    if preprocessing.slicing.real:
+        raise InputError("this model takes real samples, and a radio gives complex ones")
+    wanted = (read.rate or preprocessing.sample_rate, read.freq or preprocessing.frequency)
+    radio = open_radio(device, *wanted, preprocessing.gain if gain is None else gain)
+    for name, unit in (("frequency", "Hz"), ("gain", "dB")):
+        now, then = getattr(radio, name), getattr(preprocessing, name)
+        if None not in (now, then) and abs(now - then) > 0.5:
+            log.warning("The %s is %.10g %s, but the model was recorded at %.10g %s", name, now, unit, then, unit)
+    return radio
+
+
+@click.command()
+@click.argument("model", type=options.FILE)
+@click.option("--device", metavar="ARGS", help=options.DEVICE_HELP)
+@click.option("--input", "path", metavar="PATH", help="Recordings to replay at their own rate.")
+@click.option("--repeat", is_flag=True, help="Replay until stopped.")
+@click.option("--collect", type=options.FILE, help="A folder to collect windows in, for ltssei-adapt.")
+@click.option("--collect-when", type=click.Choice(["always", "drift"]), default="always")
+@click.option("--budget", metavar="MB", type=click.FloatRange(0, 1e9), default=1000, help="Disk space for collecting.")
+@click.option("--duration", metavar="SECONDS", type=click.FloatRange(0), help="Stop after this long.")
+@click.option("--force", is_flag=True, help="Take a replaced model even if it is untrusted.")
+@options.gain
+@options.annotate
+@options.log_file
+@options.zmq
+@options.serving
+@options.reading
+@options.as_json
+def live(model: Path, device: str | None, path: str | None, read: Any, as_json: bool, **given: Any) -> None:
+    """Identify from a radio until stopped, and take up MODEL whenever its file is replaced.
+
+    The rate, frequency, gain and channel default to those that the model was recorded with.
+    From a radio, --annotate records the first 30 seconds.
+    """
+    if bool(device) == bool(path):
+        raise click.UsageError("give either --device or --input")
+    from gnuradio import gr
+    from rich import console
+    from rich.live import Live
+
+    from ..blocks import replay
+    from ..blocks.guard import run_flowgraph
+    from ..blocks.identifier import identifier
+    from ..blocks.recording_source import recording_source
+    from ..blocks.take import take_sink
+    from ..model.file import load_model
+    from ..recordings.annotating import with_edges, write_annotated
+    from ..recordings.discovery import open_recordings
+    from .outputs import Outputs
+    from .screen import Screen, status_line
+
+    loaded, folder, graph = load_model(model), given["annotate"], gr.top_block()
+    recordings = open_recordings(path, read) if path else []
+    replay.note_assumptions(loaded, recordings)
+    if device:
+        radio = _radio_for(device, loaded.preprocessing, read, given["gain"])
+        source, rate = radio.source, radio.sample_rate
+        slicing = loaded.preprocessing.for_stream(device, rate, radio.frequency, read.resample)
+    else:
+        (slicing, rate), *others = {replay.plan(loaded, one, read.resample) for one in recordings}
+        if others:
+            raise InputError(f"{path}: its recordings differ in rate or kind; replay them one by one")
+        source = recording_source(recordings, True, given["repeat"], rate, slicing)
+    chain = identifier(
+        model,
+        rate,
+        live=bool(device),
+        force=given["force"],
+        compute=given["compute"],
+        collect=given["collect"] or "",
+        collect_when=given["collect_when"],
+        budget_mb=given["budget"],
+        slicing=slicing,
+    )
+    graph.connect(source, chain)
+
+    shown, namer, screen = sys.stderr.isatty() and not (as_json and sys.stdout.isatty()), chain.classifier, Screen(chain)
+    stdout = "json" if as_json else "" if shown and sys.stdout.isatty() else "text"
+    names = [device] if device else [one.name for one in recordings]
+    outputs = Outputs(names, stdout, given["log_file"], given["zmq"], bool(folder) and not given["repeat"])
+    if device and folder:
+        take = take_sink(folder / time.strftime("live-%Y%m%dT%H%M%SZ", time.gmtime()), radio, _RECORDED_SECONDS, linger=True)
+        outputs.annotate_before = take.limit
+        graph.connect(source, take)
+    namer.listeners += [outputs, screen]
+    deadline, drifting = time.monotonic() + (given["duration"] or float("inf")), False
+
+    def tick() -> bool:
+        nonlocal drifting
+        if namer.monitor.alarm != drifting:
+            drifting = namer.monitor.alarm
+            log.warning("Drift: it is time to adapt") if drifting else log.info("The drift has cleared")
+        return time.monotonic() < deadline
+
+    view = Live(screen, console=console.Console(stderr=True), redirect_stdout=False) if shown else nullcontext()
+    with outputs, view:
+        try:
+            run_flowgraph(graph, tick, stop_on_signal=True)
+            namer.flush()
+        finally:
+            if device and folder:
+                take.finish(with_edges(outputs.annotations.get(0, []), radio.frequency, rate))
+    for index, recording in enumerate(recordings if folder else []):
+        write_annotated(folder, recording, outputs.annotations.get(index, []), rate)
+    log.info("%s\n%s", outputs.summary(), status_line(namer.status()))

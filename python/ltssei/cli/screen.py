@@ -1,0 +1,44 @@
+"""The terminal view of a live station."""
+
+import time
+from typing import Any
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from ..model.decisions import Decision
+from .results import printable
+
+_ON_AIR_SECONDS, _MOST_ROWS = 1.0, 20
+
+
+def status_line(status: dict[str, Any]) -> str:
+    drift = f"drift {status['drift']:.0%}" + (": time to adapt" if status["drifting"] else "")
+    return "model {model} | {0} | {windows:,} windows, {shed:,} shed | {lost:,} samples lost".format(drift, **status)
+
+
+class Screen:
+    def __init__(self, chain: Any) -> None:
+        self._chain = chain
+        self._heard: dict[str | None, tuple[float, float, int]] = {}
+
+    def __call__(self, decisions: list[Decision]) -> None:
+        for one in decisions:
+            count = self._heard.get(one.emitter, (0, 0, 0))[2]
+            self._heard[one.emitter] = time.monotonic(), one.confidence, count + 1
+
+    def __rich__(self) -> Group:
+        table, now = Table("", "emitter", "confidence", "last heard", "decisions", box=None), time.monotonic()
+        latest = sorted(self._heard.copy().items(), key=lambda item: -item[1][0])[:_MOST_ROWS]
+        for name, (moment, confidence, count) in sorted(latest, key=lambda item: (item[0] is None, item[0] or "")):
+            on_air = now - moment < _ON_AIR_SECONDS
+            shown = (Text("unknown", "italic"), "") if name is None else (Text(printable(name)), f"{confidence:.2f}")
+            ago = "now" if on_air else f"{now - moment:.0f} s ago"
+            table.add_row("on air" if on_air else "", *shown, ago, f"{count:,}", style="bold green" if on_air else None)
+        status, collector = self._chain.classifier.status(), self._chain.collector
+        lines = [Text(status_line(status), "bold yellow" if status["drifting"] else "")]
+        if collector:
+            state = collector.disk_error or ("on" if collector.enabled else "waiting for drift")
+            lines.append(Text(f"collector: {state}, {collector.store.used / 1e6:.0f} MB"))
+        return Group(table, *lines)

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options, results
+
+
+@click.command()
+@click.argument("sets", metavar="SET...", nargs=-1, required=True)
+@options.output_model
+@click.option("--arch", type=click.Choice(["default", "paper-a", "paper-b"]), default="default")
+@click.option("--no-augment", is_flag=True, help="Train on the windows as they are.")
+@options.tuning
+@options.running
+@options.compute
+@options.cutting
+@options.reading
+@options.as_json
+def train(sets: tuple[str], output: Path, no_augment: bool, settings: dict, run: dict, as_json: bool, **rest: Any) -> None:
+    """Train on a labelled set.
+
+    SET is a folder with a subfolder of recordings for each emitter, SigMF with labelled
+    annotations, or a CSV manifest.
+    """
+    from .. import api
+
+    with results.making(output) as writes:
+        outcome = api.train(sets, settings=settings | ({"augment": False} if no_augment else {}), **run, **rest)
+        if writes:
+            results.deliver(outcome, output, as_json)

@@ -1,0 +1,1 @@
+"""Metrics, experiments, plots and the HTML report."""

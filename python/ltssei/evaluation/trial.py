@@ -1,0 +1,92 @@
+"""One run of one method under the papers' protocol: joint training from scratch."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..learning import adaptation, assembly, training
+from ..learning.augment import DRIFT
+from ..learning.export import network_of
+from ..learning.methods import SUPERVISED, method_named
+from ..learning.networks import FrontEnd, Network
+from ..learning.pool import as_recorded, draw, pool_size
+from ..learning.trainer import History, Run, Trainer, seeded
+from ..recordings.preprocessing import Preprocessing
+from ..recordings.windows import Windows
+from ..settings import Settings
+from .experiment import UPPER_LIMIT, Trial
+from .metrics import Tally
+from .plots import Features
+
+_OBSERVED_WINDOWS = 512
+
+
+@dataclass(frozen=True)
+class Sets:
+    preprocessing: Preprocessing
+    source: Windows
+    target: Windows  # never labelled
+    truth: Windows
+    answers: Windows | None  # the target with its labels, if it has them: for the upper limit alone
+
+
+def _share(windows: Windows, share: float) -> Windows:
+    """The first part of each take."""
+    keys = windows.takes * (len(windows.emitters) + 1) + windows.labels + 1
+    keep = np.zeros(len(windows), bool)
+    for key in np.unique(keys):
+        rows = np.flatnonzero(keys == key)
+        keep[rows[: max(1, round(share * len(rows)))]] = True
+    return windows if keep.all() else windows[keep]
+
+
+def _from_scratch(arch: Any, labelled: Windows, sets: Sets, trial: Trial, settings: Settings, run: Run) -> tuple[Network, History]:
+    slicing = sets.preprocessing.slicing
+    method = SUPERVISED if trial.method == UPPER_LIMIT else method_named(trial.method)
+    method = replace(method, separate_norm=method.separate_norm or (settings.separate_norm and method.uses_target))
+    with seeded(run.seed):
+        network = Network(arch, FrontEnd(slicing.window, slicing.real), len(labelled.emitters))
+    samples, folds = not network.on_statistics, np.zeros(len(labelled), int)
+    if settings.augment:
+        pool = draw(labelled, network.front, DRIFT, pool_size(len(labelled.emitters)), [run.seed], folds, samples)
+    else:
+        pool = as_recorded(labelled, network.front, folds, 1, samples)
+    assembly.fit_whitening(network, pool, np.zeros(1), len(labelled))
+
+    observed = sets.truth.thinned(_OBSERVED_WINDOWS)
+    inputs = network.inputs(observed.samples)
+
+    def observe(copy: Network) -> dict[str, float]:
+        return {"target accuracy": float(np.mean(copy.features(inputs)[1].argmax(1) == observed.labels))}
+
+    target = network.inputs(sets.target.samples) if method.uses_target else None
+    return network, Trainer(network, method, settings, run).fit(pool.inputs(network), pool.labels, target, observe)
+
+
+def run_trial(arch: Any, sets: Sets, trial: Trial, run: Run) -> tuple[dict[str, Any], Features]:
+    sets = replace(sets, source=_share(sets.source, trial.share), target=_share(sets.target, trial.share))
+    truth = sets.truth
+    # Every method gets the steps that the whole source would give it.
+    steps = trial.settings.steps_per_epoch or -(-len(sets.source) // trial.settings.batch_size)
+    settings = replace(trial.settings, steps_per_epoch=steps)
+    parts = [(sets.source, np.ones(len(truth), bool))]
+    if trial.method == UPPER_LIMIT and sets.answers:
+        parts = [(_share(sets.answers, trial.share), parts[0][1])]
+    elif trial.method == UPPER_LIMIT:
+        # The only target labels are the truth's, so each half of it is scored by the other.
+        halves = truth.folds(2, sets.preprocessing.slicing.overlap, np.random.default_rng(run.seed))
+        parts = [(truth[halves == 1], halves != 1), (truth[halves == 0], halves == 1)]
+
+    logits = np.zeros((len(truth), len(truth.emitters)))
+    for labelled, scored in parts:
+        if trial.method == "auto":
+            model = training.train(labelled, sets.preprocessing, "default", Settings(), run, []).model
+            outcome = adaptation.adapt(model, labelled, sets.target, None, "auto", Settings(), run, [])
+            network, history = network_of(outcome.model), outcome.history
+        else:
+            network, history = _from_scratch(arch, labelled, sets, trial, settings, run)
+        if scored.any():
+            logits[scored] = network.features(network.inputs(truth.samples[scored]))[1]
+    scores = Tally(truth.emitters).add_all(truth.takes, truth.labels, logits).scores()
+    return scores.as_dict() | {"history": history}, Features.of(network, sets.source, truth)

@@ -1,0 +1,57 @@
+"""Decisions as SigMF annotations, beside a link to the samples. The original is never touched."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ..errors import blaming
+from ..files import write_atomically
+from .recording import Recording, format_time
+from .samples import FileSamples
+from .sigmf_files import DATA, META, sigmf_meta
+
+_SAMPLES_PER_COPY = 1 << 20
+
+
+def annotation_for(decision: Any) -> dict:
+    return {
+        "core:sample_start": decision.sample_start,
+        "core:sample_count": decision.sample_count,
+        "core:label": decision.emitter or "unknown",
+        "core:comment": f"confidence {decision.confidence:.2f}, model {decision.model}",
+        "core:generator": "gr-ltssei",
+    }
+
+
+def with_edges(annotations: list[dict], frequency: float | None, rate: float | None) -> list[dict]:
+    """inspectrum draws a box between these two frequencies, and nothing without them."""
+    centre, half = frequency or 0, 0.45 * (rate or 1)
+    edges = {"core:freq_lower_edge": centre - half, "core:freq_upper_edge": centre + half}
+    return sorted((note | edges for note in annotations), key=lambda note: note["core:sample_start"])
+
+
+def write_annotated(folder: Path, recording: Recording, annotations: list[dict], rate: float | None) -> Path:
+    name = Path(recording.name).stem
+    stems = (folder / (f"{name}-{n}" if n > 1 else name) for n in count(1))
+    stem = next(s for s in stems if not any(Path(f"{s}{end}").exists() or Path(f"{s}{end}").is_symlink() for end in (META, DATA)))
+    samples, data_path = recording.samples, Path(f"{stem}{DATA}")
+    plain = isinstance(samples, FileSamples) and samples.path.stat().st_size == samples.count * samples.type.size
+    with blaming(data_path, "cannot be written"):
+        folder.mkdir(parents=True, exist_ok=True)
+        if isinstance(samples, FileSamples) and plain and recording.name.lower().endswith((META, DATA, samples.path.name.lower())):
+            datatype = str(samples.type)
+            data_path.symlink_to(samples.path.resolve())
+        else:
+            datatype = "rf32_le" if recording.real else "cf32_le"
+            with data_path.open("xb") as file:
+                for start in range(0, samples.count, _SAMPLES_PER_COPY):
+                    file.write(recording.read(start, min(_SAMPLES_PER_COPY, samples.count - start)).data)
+    captures = [
+        {"core:sample_start": part.start, "core:frequency": part.frequency, "core:datetime": part.time and format_time(part.time)}
+        for part in recording.stretches
+    ]
+    rate = recording.sample_rate or rate
+    meta = sigmf_meta(datatype, rate, captures, with_edges(annotations, recording.frequency, rate))
+    write_atomically(Path(f"{stem}{META}"), json.dumps(meta, indent=1))
+    return Path(f"{stem}{META}")

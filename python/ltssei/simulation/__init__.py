@@ -1,0 +1,1 @@
+"""Simulated emitters, paths and receivers, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,29 @@
+"""Kinds of drift, by name."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scenario:
+    emitters: int = 6
+    waveform: str = "qpsk"
+    receiver: float = 1.0  # how much the receiver, and the path that all share, change
+    path: float = 0.04  # strength of each emitter's own echoes, drawn anew each day
+    ageing: float = 0.0  # a day's drift of each trait, in tolerances
+    snr_db: float = 25.0  # on later days; the first has 28 dB
+    skewed: bool = False  # the target lacks two emitters, favours one and holds a stranger
+    kind: str = "continuous"
+    samples: int = 200_000  # in a take
+
+
+KINDS = ("continuous", "bursty", "ptt")
+WAVEFORMS = ("qpsk", "qam16", "chips", "ofdm", "gfsk", "fm")
+SCENARIOS = {
+    "same": Scenario(receiver=0, path=0, snr_db=28),
+    "minutes": Scenario(10, "chips", receiver=0.3, path=0.03),
+    "months": Scenario(2, "chips", path=0.055, ageing=0.15),
+    "receiver": Scenario(20, path=0.03),
+    "moved": Scenario(path=0.07, ageing=0.05),
+    "skewed": Scenario(skewed=True),
+    "weak": Scenario(receiver=0.5, path=0.03, snr_db=6),
+}
