@@ -29,13 +29,16 @@ channel_filter::channel_filter(double offset, int interpolation, int decimation,
     const int spacing = std::max(interpolation, decimation);
     d_taps = spacing == 1 ? 1 : (taps_per_output * spacing / interpolation) | 1;
     const int centre = d_taps / 2;
+    // VOLK 2.5's unaligned dot product still needs its taps aligned.
+    d_stride = (d_taps + 15) / 16 * 16;
+    d_bank.resize(interpolation * d_stride);
     for (int branch = 0; branch < interpolation; ++branch)
         for (int tap = 0; tap < d_taps; ++tap) {
             const double delay = tap - centre - static_cast<double>(branch) / interpolation;
             const double x = M_PI * delay * interpolation / spacing;
             const double edge = M_PI * delay / (centre + 1);
             const double taper = 0.42 + 0.5 * std::cos(edge) + 0.08 * std::cos(2 * edge);
-            d_bank.push_back((x == 0 ? 1 : std::sin(x) / x) * taper * interpolation / spacing);
+            d_bank[branch * d_stride + tap] = (x == 0 ? 1 : std::sin(x) / x) * taper * interpolation / spacing;
         }
     for (int n = 0; offset != 0 && n < mixer_period; ++n)
         d_mixer.push_back(phasor(offset * n));
@@ -58,7 +61,7 @@ void channel_filter::push(const float* samples, size_t count, std::vector<float>
 
     int64_t start;
     for (; (start = d_outputs * d_decimation / d_interpolation) + d_taps <= end; ++d_outputs) {
-        const float* taps = &d_bank[d_outputs * d_decimation % d_interpolation * d_taps];
+        const float* taps = &d_bank[d_outputs * d_decimation % d_interpolation * d_stride];
         // The unaligned kernels always: an aligned one may round differently.
         lv_32fc_t sum;
         auto* parts = reinterpret_cast<float*>(&sum);

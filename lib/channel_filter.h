@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <volk/volk_alloc.hh>
+
 #include <complex>
 #include <cstdint>
 #include <vector>
@@ -25,7 +27,8 @@ private:
     const double d_offset;
     const int d_interpolation, d_decimation, d_width;
     int d_taps;                  // in each branch
-    std::vector<float> d_bank;   // one branch after another, oldest sample first
+    int d_stride;                // between branches
+    volk::vector<float> d_bank;  // one branch after another, oldest sample first
     std::vector<float> d_input;
     std::vector<std::complex<float>> d_mixer; // one period of the oscillator's fine steps
     int64_t d_first = 0, d_outputs = 0;

@@ -19,7 +19,7 @@ public:
                          io_signature::make(1, 1, window * width * sizeof(float))),
           d_window(window), d_width(width)
     {
-        set_min_output_buffer(buffered_windows(window));
+        set_min_output_buffer(0, buffered_windows(window));
     }
 
     int work(int count, gr_vector_const_void_star& in, gr_vector_void_star& out) override

@@ -31,7 +31,8 @@ class classifier(GuardedBlock):
     """Takes normalised windows and their info, and publishes a decision for each run of them.
 
     With `live`, it sheds whole windows rather than hold the radio back. `sample_rate` is the
-    slicer's input rate, if that is resampled from another than the model's.
+    slicer's input rate, if that is resampled from another than the model's. `window`, if given,
+    is checked against the model.
     """
 
     def __init__(
@@ -42,11 +43,14 @@ class classifier(GuardedBlock):
         force: bool = False,
         compute: str = "cpu",
         sample_rate: float = 0,
+        window: int = 0,
     ) -> None:
         rotation = Rotation(model, compute, watch, force)
         preprocessing = rotation.engine.model.preprocessing
-        window = (stream_dtype(preprocessing.slicing.real), preprocessing.slicing.window)
-        super().__init__("classifier", [window, (np.uint8, WINDOW_INFO.itemsize)], None)
+        if window not in (0, preprocessing.slicing.window):
+            raise InputError(f"{model}: takes {preprocessing.describe()}, not windows of {window}")
+        vector = (stream_dtype(preprocessing.slicing.real), preprocessing.slicing.window)
+        super().__init__("classifier", [vector, (np.uint8, WINDOW_INFO.itemsize)], None)
         self.rotation, self.live = rotation, live
         self.sample_rate = sample_rate or preprocessing.sample_rate
         self.listeners: list[Listener] = []  # called on the block's thread, with no PMT work

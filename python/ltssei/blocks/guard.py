@@ -14,10 +14,20 @@ from ..errors import InputError
 
 WORK_DONE = -1
 _unreported: list[Exception] = []
+_watched = False
+_alive: dict[int, object] = {}
 
 
 class GuardedBlock(gr.sync_block):
     error: Exception | None = None
+
+    def __init__(self, name: str, inputs: list | None, outputs: list | None) -> None:
+        super().__init__(name, inputs, outputs)
+        _alive[id(self)] = self  # a running block that has lost its last reference crashes Python
+
+    def release(self) -> None:
+        """Lets the block be freed, once its flowgraph has ended for good."""
+        del _alive[id(self)]
 
     def process(self, inputs: list, outputs: list) -> int:
         raise NotImplementedError
@@ -47,9 +57,6 @@ def fail_at_exit() -> None:
             os._exit(2 if isinstance(_unreported[0], InputError) else 1)
 
     atexit.register(exit_now)
-
-
-_watched = False
 
 
 def run_flowgraph(graph: Any, tick: Callable[[], bool] = lambda: True, stop_on_signal: bool = False) -> None:

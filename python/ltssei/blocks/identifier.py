@@ -16,7 +16,6 @@ from .collector import collector
 from .cutting import normalizer, slicer
 
 _COLLECT_MODES = ("always", "drift", "message")
-_alive: list["identifier"] = []
 
 
 class identifier(gr.hier_block2):
@@ -53,7 +52,6 @@ class identifier(gr.hier_block2):
             raise InputError(f"collect_when must be one of {', '.join(_COLLECT_MODES)}")
         size = np.dtype(stream_dtype(slicing.real)).itemsize
         super().__init__("identifier", gr.io_signature(1, 1, size), gr.io_signature(0, 0, 0))
-        _alive.append(self)  # a Python block that has lost its last reference crashes the process
 
         rate = namer.sample_rate or 0
         self.classifier, self.collector = namer, None
@@ -98,7 +96,3 @@ class identifier(gr.hier_block2):
     def check(self) -> None:
         """Raises what stopped the classifier, if anything did."""
         self.classifier.check()
-
-    def release(self) -> None:
-        """Frees the block once its flowgraph has ended for good."""
-        _alive.remove(self)

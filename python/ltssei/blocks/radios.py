@@ -72,5 +72,5 @@ def open_radio(device: str, rate: float | None, frequency: float | None, gain: f
         radio = opener(device, rate, frequency, gain)  # type: ignore[arg-type]
     if not same_rate(radio.sample_rate, rate):
         log.warning("The radio runs at %s, not %s", hertz(radio.sample_rate, "S/s"), hertz(rate, "S/s"))
-    radio.source.set_min_output_buffer(_BUFFERED_SAMPLES)
+    radio.source.set_min_output_buffer(0, _BUFFERED_SAMPLES)
     return radio

@@ -43,7 +43,7 @@ class recording_source(GuardedBlock):
         self._stretches = self._in_order(repeat and any(one.length for one in found), slicing or Slicing())
         self._position = self._stop = 0
         self._due = -math.inf
-        self.set_min_output_buffer(_BUFFERED_SAMPLES)
+        self.set_min_output_buffer(0, _BUFFERED_SAMPLES)
 
     def _in_order(self, repeat: bool, slicing: Slicing) -> Iterator[tuple[int, Stretch]]:
         for _ in count() if repeat else [0]:

@@ -64,5 +64,6 @@ def identify_recordings(
         graph = gr.top_block()
         graph.connect(source, chain)
         run_flowgraph(graph, tick)
-        chain.release()
+        source.release()
+        chain.classifier.release()
         done, played = done + len(batch), played + source.played

@@ -1,13 +1,14 @@
 """The recipe behind `ltssei-adapt`."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from ..errors import InputError
 from ..model.decisions import RUN_LENGTH
-from ..model.file import Model
+from ..model.file import Model, Provenance
 from ..recordings.windows import UNLABELLED, Windows
 from ..settings import Settings
 from . import assembly, evidence, scatter
@@ -23,6 +24,7 @@ from .trainer import Run, Trainer, seeded
 _SAME_CAMPAIGN = Spread(echo=0.015, carrier=1.2e-4, noise=0.04, mildest=0.2)
 _HALF_WEIGHT = 50  # target windows of an emitter that count as much as its whole source
 _FEWEST_WINDOWS = 8
+_KEPT = "Chose to keep the unadapted model, as the safer one."
 
 
 def _first(pool: Pool, counts: np.ndarray) -> Pool:
@@ -105,10 +107,30 @@ def adapt(
     if labelled is not None:
         target += labelled.named_as(names)
 
+    def origin(doubts: list[str], *notes: str) -> Provenance:
+        return assembly.provenance(
+            method,
+            run.seed,
+            settings.augment,
+            sources,
+            trusted=not doubts,
+            held_out_accuracy=None,  # there are no labels to measure it by
+            notes=[*notes, evidence.conclusion(doubts)],
+            adapted_from=model.id,
+        )
+
+    before = evidence.Unadapted.ask(model, target)
+    details: dict[str, Any] = {"changed": False, "target_windows": len(target), "noise_windows": int(before.noise.sum())}
+    if (~before.noise).sum() < _FEWEST_WINDOWS:
+        doubts = ["the target is bare noise"]
+        return Outcome(replace(model, provenance=origin(doubts, _KEPT)), [], details | {"doubts": doubts}, domains)
+    if before.noise.any():
+        target, before = target[~before.noise], before[~before.noise]
+
     kept = remembered(model)
     source_front = FrontEnd(slicing.window, slicing.real, model.source_tuning)
     accounts = align(source, target, source_front, scatter.group_means(kept.statistics, kept.labels)[0], run.seed)
-    found, before = accounts[-1], evidence.Unadapted.ask(model, target)
+    found = accounts[-1]
     doubts = evidence.doubts_about_names(accounts, before, names)
     labels = np.where(found.match.margins >= evidence.USABLE_MARGIN, found.match.labels, UNLABELLED)
     labels[~evidence.heard(labels, len(names))[labels]] = UNLABELLED
@@ -135,25 +157,13 @@ def adapt(
 
     doubts += evidence.doubts_about_accuracy(lesson.accuracy if len(named) else None)
     # With poor evidence, a model that still recognises most of what it hears is the safer one.
-    unchanged = bool(method == "auto" and doubts and (before.accepted.mean() > 0.8 or not len(named)))
-    if unchanged:
-        choice = "Chose to keep the unadapted model, as the safer one."
-    notes = [choice, evidence.describe_receiver(found, model.preprocessing.window_rate)]
+    unchanged = bool(method == "auto" and doubts and before.accepted.mean() >= min(0.6, len(named) / len(target)))
+    notes = [_KEPT if unchanged else choice, evidence.describe_receiver(found, model.preprocessing.window_rate)]
     notes += [] if unchanged else evidence.describe_emitters(labels, before, names)
     notes += [f"The source has no recordings of {missing}, so the model's memory stood in."] if missing else []
-    origin = assembly.provenance(
-        method,
-        run.seed,
-        settings.augment,
-        sources,
-        trusted=not doubts,
-        held_out_accuracy=None,  # there are no labels to measure it by
-        notes=[*notes, evidence.conclusion(doubts)],
-        adapted_from=model.id,
-    )
-    details = {"changed": not unchanged, "doubts": doubts, "target_windows": len(target)}
+    details |= {"changed": not unchanged, "doubts": doubts}
     details["shares"] = {name: float(np.mean(labels == label)) for label, name in enumerate(names)}
     if unchanged:
-        return Outcome(replace(model, provenance=origin), lesson.history, details, domains)
-    adapted = assembly.finish(network, examples, lesson, names, model.preprocessing, model.source_tuning, origin)
+        return Outcome(replace(model, provenance=origin(doubts, *notes)), lesson.history, details, domains)
+    adapted = assembly.finish(network, examples, lesson, names, model.preprocessing, model.source_tuning, origin(doubts, *notes))
     return Outcome(adapted, lesson.history, details, domains)

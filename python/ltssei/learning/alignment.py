@@ -83,10 +83,10 @@ class _Search:
         found = carrier_shifts(*self.spectra)
         before = line_centre(self.source.samples, self.front.tuning)
         after = line_centre(self.target.samples, self.front.tuning + found[0])
-        found = [after - before, *found] if before is not None and after is not None else found
+        found += [after - before] if before is not None and after is not None else []
         # A smooth spectrum that a path has tilted looks shifted, so no shift is always tried.
         found.append(0.0)
-        return [one for n, one in enumerate(found) if all(abs(one - kept) > _WIDE * 0.8 for kept in found[:n])]
+        return [one for n, one in enumerate(found) if all(abs(one - kept) > 2 * _NARROW for kept in found[:n])]
 
     def tuned(self, carrier: float) -> FrontEnd:
         return FrontEnd(self.front.window, self.front.real, self.front.tuning + carrier)

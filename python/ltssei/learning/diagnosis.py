@@ -7,7 +7,7 @@ import numpy as np
 from ..recordings.windows import Windows
 from . import scatter
 from .assembly import HELD_OUT, Lesson
-from .augment import Spread
+from .augment import TIMING, Spread, perturb
 from .expectations import Expectations
 from .networks import FrontEnd
 from .open_set import separating_directions
@@ -19,24 +19,26 @@ _DIMENSIONS = 24
 _CONFUSED = 0.1
 
 
-def stray_bursts(windows: Windows, statistics: np.ndarray, expected: Expectations) -> np.ndarray:
+def stray_bursts(windows: Windows, front: FrontEnd, expected: Expectations, seed: int) -> np.ndarray:
     """Marks the windows of bursts that are as unlike their emitter's others as a stranger is."""
+    # Each window gets its own timing, so that a burst's mean does not depend on where it began.
+    rng, parts = np.random.default_rng(seed), np.array_split(windows.samples, windows.samples.size // (1 << 18) + 1)
+    statistics = np.concatenate([front.measure(perturb(part, np.arange(len(part)), TIMING, rng)) for part in parts])
     means, sizes, member = scatter.group_means(statistics[:, SMOOTH_COLUMNS], windows.bursts)
     labels = scatter.first_of_each(windows.labels, windows.bursts)
     # The scatter between takes is left out at first, since the strays are part of it.
-    own = allowed = (expected.drift + expected.window * np.mean(1 / sizes))[SMOOTH]
-    stray = np.zeros(len(means), bool)
+    own = allowed = (expected.drift + expected.window * max(0.25, np.mean(1 / sizes)))[SMOOTH]
     for _ in range(3):
         points = means @ scatter.discriminants(expected.emitters[SMOOTH], own)[0][:, :_DIMENSIONS]
         centres = np.array([np.median(points[labels == one], axis=0) for one in range(labels.max() + 1)])
         distances = ((points - centres[labels]) ** 2).sum(1)
-        apart = scatter.squared_distances(centres, centres) + np.diag([np.inf] * len(centres))
-        limit = np.maximum(max(6 * np.median(distances), 1.5 * _DIMENSIONS), 0.3 * np.median(apart.min(1)))
-        stray = (distances > limit) & (np.bincount(labels)[labels] >= 3)
-        stray &= (np.bincount(labels, stray) < np.bincount(labels) / 2)[labels]
         core = distances <= np.quantile(distances, 0.7)
         own = allowed + scatter.within(means[core], labels[core])
-    return stray[member]
+    nearest = np.sort(scatter.squared_distances(centres, centres))[:, 1]
+    stray = distances > max(10 * np.median(distances), _DIMENSIONS, 0.15 * np.median(nearest))
+    # Without a clear majority there is no telling which bursts are the emitter's.
+    bursts = np.bincount(labels)
+    return (stray & ((bursts >= 3) & (np.bincount(labels, stray) < bursts / 2))[labels])[member]
 
 
 def describe_strays(windows: Windows, stray: np.ndarray) -> list[str]:

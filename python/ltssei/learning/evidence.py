@@ -25,6 +25,10 @@ class Unadapted:
     labels: np.ndarray
     accepted: np.ndarray
     sure: np.ndarray  # just like what it was fitted on
+    noise: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Unadapted":
+        return Unadapted(*(column[rows] for column in vars(self).values()))
 
     @classmethod
     def ask(cls, model: Model, target: Windows) -> "Unadapted":
@@ -33,7 +37,7 @@ class Unadapted:
         means, counts, member = scatter.group_means(logits, runs)
         verdicts = judge(model, means, scatter.group_means(statistics, runs)[0], counts)
         accepted = verdicts.strangeness <= 1
-        return cls(verdicts.labels[member], accepted[member], (accepted & (verdicts.drift <= 1))[member])
+        return cls(verdicts.labels, accepted, accepted & (verdicts.drift <= 1), np.isnan(verdicts.drift))[member]
 
 
 def heard(labels: np.ndarray, emitters: int) -> np.ndarray:
@@ -44,7 +48,7 @@ def doubts_about_names(accounts: list[Alignment], before: Unadapted, names: list
     """Reasons to think that the target's emitters were named wrongly."""
     first, final = (account.match for account in accounts)
     named, present = final.labels != UNLABELLED, heard(final.labels, len(names))
-    doubts = []
+    given, doubts = final.margins > 1e5, []  # the first: named by the user's labels
 
     def listing(windows: np.ndarray) -> str:
         return ", ".join(names[one] for one in np.unique(final.labels[windows & named])[:8]) or "a stranger"
@@ -55,13 +59,13 @@ def doubts_about_names(accounts: list[Alignment], before: Unadapted, names: list
         doubts.append(f"{unsure.mean():.0%} of the target fits another name about as well: {listing(unsure)}")
     if named.mean() < 0.6:
         doubts.append(f"{1 - named.mean():.0%} of the target is like none of the emitters")
-    elif np.median(final.misfits[named]) > _WORST_MISFIT:
+    elif np.median(np.where(given, 0, final.misfits)[named]) > _WORST_MISFIT:
         doubts.append("the emitters have changed far more than paths and receivers explain")
-    overruled = before.sure & (before.labels != final.labels)
+    overruled = before.sure & (before.labels != final.labels) & ~given
     if overruled.mean() > 0.03:
         doubts.append(f"it overrules the unadapted model's surest decisions: {listing(overruled)}")
     # A few emitters could be any others heard through another receiver.
-    confirmed = (before.accepted & (before.labels == final.labels)) | (final.margins > 1e5)
+    confirmed = (before.accepted & (before.labels == final.labels)) | given
     if present.sum() < max(2, len(names) / 2) and confirmed.mean() < 0.8:
         doubts.append(f"only {present.sum()} of the {len(names)} emitters were heard")
     return doubts

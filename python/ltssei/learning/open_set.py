@@ -62,7 +62,9 @@ def fit_gallery(pool: Pool, recorded: Pool, strangers: np.ndarray, quantile: flo
             labels = np.searchsorted(present, scatter.first_of_each(held.labels, held.runs))
             distances += list(fit(kept).distances(means, labels, counts))
     # Runs that fit the Gaussians exactly would lie at 1.
-    limit = headroom * max(1.0, float(np.quantile(distances or [1], quantile)))
+    # A few takes that belong to someone else must not open the door to everyone.
+    usual, edge = np.quantile(distances or [1], [0.8, quantile])
+    limit = headroom * max(1.0, min(edge, 3 * usual))
     return replace(fit(pool), limit=np.array(limit))
 
 

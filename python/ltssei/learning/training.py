@@ -1,7 +1,5 @@
 """The recipe behind `ltssei train`."""
 
-from dataclasses import replace
-
 import numpy as np
 from torch import nn
 
@@ -73,16 +71,15 @@ def train(
     with seeded(run.seed):
         network = Network(arch, front_end_for(windows, preprocessing), len(windows.emitters))
     front = network.front
-    recorded = as_recorded(windows, front, np.zeros(len(windows), int), RUN_LENGTH, not network.on_statistics)
     expected = expect(windows, front, run.seed)
-    stray = diagnosis.stray_bursts(windows, recorded.statistics, expected)
+    stray = diagnosis.stray_bursts(windows, front, expected, run.seed)
     stray_notes = diagnosis.describe_strays(windows, stray)
-    if stray.any():
-        windows, recorded = windows[~stray], recorded[~stray]
-    recorded = replace(recorded, folds=assembly.folds_of(windows, preprocessing, run.seed))
+    windows = windows[~stray] if stray.any() else windows
 
-    size, folds = pool_size(len(windows.emitters)), recorded.folds
-    varied, harsher, samples = recorded, None, not network.on_statistics
+    size, samples = pool_size(len(windows.emitters)), not network.on_statistics
+    folds = assembly.folds_of(windows, preprocessing, run.seed)
+    varied = recorded = as_recorded(windows, front, folds, RUN_LENGTH, samples)
+    harsher = None
     if settings.augment:
         varied = draw(windows, front, DRIFT, size, [run.seed, 6], folds, samples)
         harsher = draw(windows, front, NEW_RECEIVER, size // 2, [run.seed, 13], folds, samples)
@@ -92,7 +89,7 @@ def train(
 
     score_note, verified = _score_note(windows, lesson.accuracy)
     notes = [score_note, *diagnosis.confused_pairs(lesson, windows.emitters), *stray_notes]
-    blind = None if front.real else diagnosis.accuracy_without_carrier(windows, front, recorded.folds, run.seed)
+    blind = None if front.real else diagnosis.accuracy_without_carrier(windows, front, folds, run.seed)
     if blind is not None and lesson.accuracy is not None:
         notes.append(
             f"With carrier offsets scrambled, {blind:.1%} of windows can still be named, so "

@@ -58,13 +58,14 @@ class Store:
             self._take_stock()
 
     def _take_stock(self) -> None:
+        """Labelled windows cost effort, so a labelled store's budget covers only its own run."""
         for path in list(self.folder.iterdir()):
             ours = STORE_FILE.fullmatch(path.name.lstrip(".").partition(".")[0])
             if ours and path.suffix == ".part":
                 if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                     path.unlink()
             elif ours and path.suffix == META and not is_unfinished(path):
-                if (priority := _priority(path)) is not None:
+                if not self.label and (priority := _priority(path)) is not None:
                     self._count(priority, path)
 
     def _count(self, priority: float, meta_path: Path) -> None:
@@ -113,7 +114,7 @@ class Store:
         while self.used > self.budget:
             _, name, size = heapq.heappop(self._kept)
             self.used -= size
-            if _priority(self.folder / f"{name}{META}") is not None:
+            if self.label or _priority(self.folder / f"{name}{META}") is not None:
                 for suffix in (DATA, META):
                     (self.folder / f"{name}{suffix}").unlink(missing_ok=True)
 
@@ -141,5 +142,5 @@ class Store:
             version=STORE_VERSION,
             window=self.window,
             name=self._name,
-            priority=self._drawn,
+            priority=None if self.label else self._drawn,
         )

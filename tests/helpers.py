@@ -1,0 +1,63 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[1]
+REAL = ROOT.parent / "shared" / "recordings"
+needs_real_recordings = pytest.mark.skipif(not REAL.is_dir(), reason=f"no real recordings in {REAL}")
+
+
+def command(*arguments, program="ltssei"):
+    return [str(BIN / program), *map(str, arguments)]
+
+
+def run(*arguments, program="ltssei", code=0, **options):
+    options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(command(*arguments, program=program), capture_output=True, text=True, timeout=240, **options)
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return [json.loads(line) for line in run(*arguments, "--json", **options).stdout.splitlines()]
+
+
+def refusal(*arguments, **options):
+    done = run(*arguments, code=2, **options)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def noise(count, seed=0, level=1.0):
+    parts = np.random.default_rng(seed).normal(scale=level / 2**0.5, size=2 * count)
+    return parts.astype(np.float32).view(np.complex64)
+
+
+def tone(count, frequency=0.05, level=1.0):
+    return (level * np.exp(2j * np.pi * frequency * np.arange(count))).astype(np.complex64)
+
+
+def write_sigmf(stem, data, datatype="cf32_le", captures=None, annotations=(), **fields):
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    Path(f"{stem}.sigmf-data").write_bytes(bytes(data))
+    meta = {
+        "global": {"core:datatype": datatype, "core:version": "1.2.0"} | {f"core:{k}": v for k, v in fields.items()},
+        "captures": captures or [{"core:sample_start": 0}],
+        "annotations": list(annotations),
+    }
+    Path(f"{stem}.sigmf-meta").write_text(json.dumps(meta))
+    return Path(f"{stem}.sigmf-meta")
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
