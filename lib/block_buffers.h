@@ -10,7 +10,7 @@ namespace gr::ltssei
 inline long buffered_windows(int window)
 {
     // A multiple of 64 fills whole pages for the usual lengths, which spares a warning.
-    return std::clamp((1 << 20) / window / 64, 1, 64) * 64;
+    return std::clamp((1 << 22) / window / 64, 1, 256) * 64;
 }
 
 } // namespace gr::ltssei

@@ -19,7 +19,7 @@ def command(*arguments, program="ltssei"):
 
 def run(*arguments, program="ltssei", code=0, **options):
     options.setdefault("stdin", subprocess.DEVNULL)
-    done = subprocess.run(command(*arguments, program=program), capture_output=True, text=True, timeout=240, **options)
+    done = subprocess.run(command(*arguments, program=program), capture_output=True, text=True, timeout=150, **options)
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -22,6 +22,8 @@ public:
         : d_path(args.at("file")),
           d_overflow(args.count("overflow") ? std::stoll(args.at("overflow")) : 0)
     {
+        if (!std::ifstream(d_path))
+            throw std::runtime_error("no playback device found");
     }
 
     size_t getNumChannels(int direction) const override { return direction == SOAPY_SDR_RX; }
@@ -84,10 +86,7 @@ private:
 
 const SoapySDR::Registry registration(
     "playback",
-    [](const SoapySDR::Kwargs& args) {
-        const bool present = args.count("file") && std::ifstream(args.at("file"));
-        return present ? SoapySDR::KwargsList{args} : SoapySDR::KwargsList{};
-    },
+    [](const SoapySDR::Kwargs& args) { return SoapySDR::KwargsList(args.count("file"), args); },
     [](const SoapySDR::Kwargs& args) -> SoapySDR::Device* { return new playback(args); },
     SOAPY_SDR_ABI_VERSION);
 

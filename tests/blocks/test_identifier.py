@@ -122,7 +122,7 @@ def test_models_change_while_running_and_bad_ones_are_refused(station, tmp_path)
 def test_a_slow_network_sheds_and_counts_only_when_live(station, live):
     engine = Engine(ltssei.load_model(station.model))
     quick = engine.run
-    engine.run = lambda windows: (time.sleep(0.003 * len(windows)), quick(windows))[1]
+    engine.run = lambda windows: (time.sleep(0.002 * len(windows)), quick(windows))[1]
     chain = ltssei.identifier(engine, live=live)
     graph, heard = graph_of(ltssei.recording_source(station.source), chain)
     graph.run()

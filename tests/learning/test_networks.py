@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 import torch
 from gnuradio.ltssei.dsp import as_floats, normalize
-from gnuradio.ltssei.learning.export import graph_of, proven_int8
+from gnuradio.ltssei.learning.export import graph_of
+from gnuradio.ltssei.learning.quantize import proven_int8
 from gnuradio.ltssei.learning.networks import ARCHITECTURES, FrontEnd, Network
 from gnuradio.ltssei.learning.statistics import CARRIER_COLUMNS, SMOOTH_COLUMNS
 from gnuradio.ltssei.learning.trainer import Run, fit_supervised, seeded
-from gnuradio.ltssei.model.engine import onnx_runner
+from gnuradio.ltssei.model.engine import onnx_runner, with_second_opinion
 from gnuradio.ltssei.settings import Settings
 from gnuradio.ltssei.simulation.scenarios import Scenario
 from gnuradio.ltssei.simulation.waveforms import waveform
@@ -46,10 +47,15 @@ def test_int8_is_kept_only_where_it_names_windows_alike():
     with seeded(0):
         network = Network("paper-a", FrontEnd(128, False), 2)
     fit_supervised(network, network.inputs(rows[:300]), labels[:300], Settings(epochs=8), Run())
-    reduced = proven_int8(network, graph_of(network), rows[:300], rows[300:])
-    assert (onnx_runner(reduced)(as_floats(normalize(rows)))[0].argmax(1) == labels).mean() > 0.99
-
     # With the boundary through the middle of one emitter, rounding decides some of its windows.
     logits = network.features(network.inputs(rows[1::2]))[1]
     network.classifier[2].bias.data[1] -= float(np.median(logits[:, 1] - logits[:, 0]))
-    assert proven_int8(network, graph_of(network), rows[:300], rows[1::2]) == b""
+    graph, windows = graph_of(network), as_floats(normalize(rows))
+    reduced, margin = proven_int8(graph, rows[:300], rows[300:])
+    quick, exact = onnx_runner(reduced), onnx_runner(graph)
+    names = [run(windows)[0].argmax(1) for run in (exact, quick, with_second_opinion(quick, exact, margin))]
+    assert np.mean(names[1] == names[0]) < 0.995 <= np.mean(names[2] == names[0])
+
+    # Where every window lies on the boundary, int8 saves nothing.
+    closest = rows[1::2][np.argsort(abs(logits[:, 1] - logits[:, 0] - np.median(logits[:, 1] - logits[:, 0])))[:2]]
+    assert proven_int8(graph, rows[:300], closest.repeat(150, 0)) == (b"", 0)

@@ -22,7 +22,7 @@ from .messages import from_message, to_message
 
 _DECISIONS, _STATUS, _COLLECT, _MODEL = map(pmt.intern, ("decisions", "status", "collect", "model"))
 _STATUS_SECONDS = 0.25
-_BUFFERED_SAMPLES = 1 << 20  # in the normalizer's output; see lib/block_buffers.h
+_BUFFERED_SAMPLES = 1 << 22  # in the normalizer's output; see lib/block_buffers.h
 _LONGEST_CALL = 0.25  # seconds
 Listener = Callable[[list[Decision]], None]
 
@@ -144,7 +144,7 @@ class classifier(GuardedBlock):
             return
         if self.live:  # a radio without a clock is heard about now
             now = round(time.time(), 6)
-            decisions = [one._replace(time=one.time or now) for one in decisions]
+            decisions = [one._replace(time=now) if one.time is None else one for one in decisions]
         self.monitor.update(decisions)
         for listener in self.listeners:
             listener(decisions)

@@ -52,7 +52,7 @@ def _from_scratch(arch: Any, labelled: Windows, sets: Sets, trial: Trial, settin
         pool = draw(labelled, network.front, DRIFT, pool_size(len(labelled.emitters)), [run.seed], folds, samples)
     else:
         pool = as_recorded(labelled, network.front, folds, 1, samples)
-    assembly.fit_whitening(network, pool, np.zeros(1), len(labelled))
+    assembly.fit_whitening(network, pool, np.zeros(1), len(labelled), settings.augment)
 
     observed = sets.truth.thinned(_OBSERVED_WINDOWS)
     inputs = network.inputs(observed.samples)

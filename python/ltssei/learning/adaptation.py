@@ -52,9 +52,9 @@ def _examples(model: Model, found: Alignment, named: Windows, network: Network, 
         shifts = found.expected.means - scatter.group_means(kept.statistics, kept.labels)[0]
         kept = moved(replace(kept, statistics=kept.statistics + shifts[kept.labels]))
         varied += _first(kept[np.isin(kept.labels, unrecorded)], from_source)
-    # Nothing shows how the unheard have drifted, so they are given as much as the others had.
+    # Nothing shows how the unheard have drifted, so they are given twice what the others had.
     unheard = heard[varied.labels] == 0
-    drift = found.expected.drift * max(1, np.median(found.match.misfits)) + found.match.doubt
+    drift = 2 * (found.expected.drift * max(1, np.median(found.match.misfits)) + found.match.doubt)
     moves = np.random.default_rng(seed).multivariate_normal(0 * drift[0], drift, varied.runs.max() + 1, method="eigh", check_valid="ignore")
     varied.statistics[unheard] += moves[varied.runs[unheard]]
     exact = varied[unheard]

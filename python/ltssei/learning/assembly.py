@@ -12,10 +12,11 @@ from ..recordings.preprocessing import Preprocessing
 from ..recordings.recording import format_time
 from ..recordings.windows import Windows
 from ..settings import Settings
-from .export import graph_of, proven_int8, weights_of
+from .export import graph_of, weights_of
 from .networks import Network, Whiten
 from .open_set import calibrate, fit_gallery, separating_directions
 from .pool import Pool
+from .quantize import proven_int8
 from .trainer import History, Run, fit_supervised
 
 FOLDS, HELD_OUT = 4, 0
@@ -46,7 +47,9 @@ def folds_of(windows: Windows, preprocessing: Preprocessing, seed: int) -> np.nd
     return windows.folds(FOLDS, preprocessing.slicing.overlap, np.random.default_rng(seed))
 
 
-def fit_whitening(network: Network, pool: Pool, strangers: np.ndarray, windows: int) -> None:
+def fit_whitening(network: Network, pool: Pool, strangers: np.ndarray, windows: int, augmented: bool) -> None:
+    # Without augmentation nothing shows which narrow directions are stable, so none is believed.
+    windows = windows if augmented else 1
     for layer in network.modules():
         if isinstance(layer, Whiten):
             layer.centre.copy_(torch.from_numpy(pool.statistics.mean(0)))
@@ -79,7 +82,7 @@ def learn(network: Network, examples: Examples, settings: Settings, run: Run, ha
     # An emitter too small to have other folds must still be learned.
     others = (varied.folds != HELD_OUT) & (varied.folds >= 0)
     seen = varied[others | ~np.isin(varied.labels, varied.labels[others])]
-    fit_whitening(network, seen, examples.strangers, len(examples.recorded))
+    fit_whitening(network, seen, examples.strangers, len(examples.recorded), settings.augment)
     history = fit_supervised(network, seen.inputs(network), seen.labels, settings, run)
     lesson = examine(network, examples.held_out, history)
     if network.on_statistics:
@@ -112,8 +115,13 @@ def finish(
     origin: Provenance,
 ) -> Model:
     front, graph = network.front, graph_of(network)
+    # An adapted model has seen the conditions that it will serve in, so it needs less slack.
+    headroom = 1.5 if origin.adapted_from else 2.0
     noise = np.random.default_rng(0).normal(size=(64, front.window, 2)).astype(np.float32)
     noise = noise[..., 0] if front.real else noise.view(np.complex64)[..., 0]
+    reduced, margin = b"", 0.0
+    if network.arch.startswith("paper"):
+        reduced, margin = proven_int8(graph, examples.varied.windows, examples.held_out.windows)
     return Model(
         emitters,
         preprocessing,
@@ -122,11 +130,12 @@ def finish(
         source_tuning,
         lesson.calibration,
         origin,
-        known=fit_gallery(examples.varied, examples.recorded, examples.strangers, 0.97, 2.0),
+        known=fit_gallery(examples.varied, examples.recorded, examples.strangers, 0.97, headroom),
         fitted=fit_gallery(examples.exact, examples.recorded, examples.strangers, 0.8, 1.5),
         noise=front.measure(noise).mean(0),
         exemplars=exemplars_of(network, examples.varied, min(_EXEMPLARS, _EXEMPLARS_IN_ALL // len(emitters))),
         graph=graph,
         weights=weights_of(network),
-        graph_int8=proven_int8(network, graph, examples.varied.windows, examples.held_out.windows),
+        graph_int8=reduced,
+        int8_margin=margin,
     )

@@ -26,6 +26,23 @@ def onnx_runner(graph: bytes) -> Runner:
     return lambda batch: session.run(["logits", "statistics"], {"windows": batch})
 
 
+def leads(logits: np.ndarray) -> np.ndarray:
+    """How far each row's best is ahead of its second."""
+    return np.diff(np.sort(logits)[:, -2:])[:, 0]
+
+
+def with_second_opinion(quick: Runner, exact: Runner, margin: float) -> Runner:
+    """Asks `exact` about the windows on which rounding may have decided."""
+
+    def run(batch: np.ndarray) -> Outputs:
+        logits, statistics = quick(batch)
+        if (close := leads(logits) < margin).any():
+            logits[close] = exact(batch[close])[0]
+        return logits, statistics
+
+    return run
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -36,13 +53,15 @@ class Engine:
     def __init__(self, model: Model, name: object = "model", runner: Runner | None = None) -> None:
         self.model = model
         slicing = model.preprocessing.slicing
-        cached_samples = 1 << 17 if model.arch == "default" else 1 << 13
+        cached_samples = 1 << 16 if model.arch == "default" else 1 << 15 if model.graph_int8 else 1 << 14
         # A runner that is handed in is a GPU's, which wants everything at once.
         self._batch = max(1, (1 << 22 if runner else cached_samples) // slicing.window)
         self._threads = 1 if runner else min(8, _cores())
         self._pool = ThreadPoolExecutor(self._threads)
         with blaming(name, "its network does not run", Exception):
-            self._run = runner or onnx_runner(model.graph_int8 or model.graph)
+            self._run = runner or onnx_runner(model.graph)
+            if model.graph_int8 and not runner:
+                self._run = with_second_opinion(onnx_runner(model.graph_int8), self._run, model.int8_margin)
             logits, statistics = self._run(np.ones((1, slicing.window, 2 - slicing.real), np.float32))
         if logits.shape != (1, len(model.emitters)) or statistics.shape != (1, len(model.noise)):
             raise InputError(f"{name}: its network does not fit its list of emitters")
@@ -52,15 +71,16 @@ class Engine:
         windows = as_floats(normalized)
         logits = np.empty((len(windows), len(self.model.emitters)), np.float32)
         statistics = np.empty((len(windows), len(self.model.noise)), np.float32)
-        starts = iter(range(0, len(windows), self._batch))
+        threads = min(self._threads, -(-len(windows) // self._batch)) or 1
+        count = -(-len(windows) // (self._batch * threads)) * threads  # so that all finish together
+        batches = iter([slice(n * len(windows) // count, (n + 1) * len(windows) // count) for n in range(count)])
 
         def serve() -> None:
-            for start in starts:
-                rows = slice(start, start + self._batch)
-                logits[rows], statistics[rows] = self._run(windows[rows])
+            for rows in batches:
+                if rows.start < rows.stop:
+                    logits[rows], statistics[rows] = self._run(windows[rows])
 
-        helpers = min(self._threads, -(-len(windows) // self._batch)) - 1
-        helping = [self._pool.submit(serve) for _ in range(helpers)]
+        helping = [self._pool.submit(serve) for _ in range(threads - 1)]
         serve()
         for helper in helping:
             helper.result()

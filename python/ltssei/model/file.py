@@ -67,6 +67,7 @@ class Model:
     graph: bytes = field(repr=False)
     weights: bytes = field(repr=False)
     graph_int8: bytes = field(repr=False, default=b"")  # only if it proved to decide alike
+    int8_margin: float = 0.0  # a window whose best logit leads by less is run again in float
 
     @cached_property
     def id(self) -> str:
@@ -82,7 +83,7 @@ class Model:
     def describe(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
-            **{name: getattr(self, name) for name in ("emitters", "arch", "tuning", "source_tuning")},
+            **{name: getattr(self, name) for name in ("emitters", "arch", "tuning", "source_tuning", "int8_margin")},
             **{name: asdict(getattr(self, name)) for name in ("preprocessing", "calibration", "provenance")},
         }
 
@@ -151,5 +152,6 @@ def load_model(path: str | Path) -> Model:
             archive.read("network.onnx"),
             archive.read("weights.safetensors"),
             archive.read(reduced) if reduced in archive.namelist() else b"",
+            float(about["int8_margin"]),
         )
         return _check(model)

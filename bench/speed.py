@@ -1,0 +1,166 @@
+"""Times the product and its peers in one run, and prints the table of docs/speed.md."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+os.environ |= {"GR_CONF_LOG_LOG_FILE": "stderr", "GR_CONF_LOG_LOG_LEVEL": "error", "ORT_DISABLE_TELEMETRY": "1"}
+
+import numpy as np
+import peer
+import torch
+from gnuradio import blocks, gr, ltssei
+from gnuradio.ltssei.learning.methods import SUPERVISED
+from gnuradio.ltssei.learning.networks import FrontEnd, Network
+from gnuradio.ltssei.learning.trainer import Run, Trainer
+from gnuradio.ltssei.settings import Settings
+from gnuradio.ltssei.simulation.scenarios import SCENARIOS
+from gnuradio.ltssei.simulation.world import World
+
+LTSSEI = str(Path(sys.executable).with_name("ltssei"))
+SAMPLE = gr.sizeof_gr_complex
+REPEATS = 3
+
+
+def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
+
+
+def command(*arguments: object) -> None:
+    subprocess.run([LTSSEI, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def row(work: str, ours: str, theirs: str = "", ratio: float | None = None) -> None:
+    print(f"| {work} | {ours} | {theirs} | {f'{ratio:.2f}x' if ratio else ''} |", flush=True)
+
+
+def rates(work: str, ours: float, theirs: float, name: str = "peer") -> None:
+    row(work, f"{ours / 1e6:.1f} MS/s", f"{name}: {theirs / 1e6:.1f} MS/s", ours / theirs)
+
+
+def repeated(path: Path, piece: np.ndarray, samples: int) -> int:
+    with path.open("wb") as file:
+        for _ in range(samples // len(piece)):
+            file.write(piece.data)
+        file.flush()
+        os.fsync(file.fileno())  # or the kernel would be writing it out during a timing
+    return samples // len(piece) * len(piece)
+
+
+def identification(folder: Path, seed: int) -> None:
+    """Each figure is the whole `ltssei identify --json`, start-up included; the peer's leaves that out."""
+    world = World(SCENARIOS["same"], seed)
+    world.write_labelled(folder / "source", 4)
+    command("train", folder / "source", "-o", folder / "default")
+    command("train", folder / "source", "-o", folder / "bursts", "--bursts", "--window", 4000, "--decimation", 1)
+    command("train", folder / "source", "-o", folder / "paper-a", "--arch", "paper-a", "--epochs", 4, "--no-augment")
+    model = ltssei.load_model(folder / "paper-a")
+    replace(model, graph_int8=b"").save(folder / "paper-a-float")
+
+    signal, path = np.concatenate([world.take(one) for one in range(6)]), folder / "long.cf32"
+    count, classify = repeated(path, signal, 24_000_000), peer.classifier()
+    yardstick = count / seconds(lambda: peer.run([blocks.file_source(SAMPLE, str(path))], classify))
+
+    def identify(work: str, name: str, piece: np.ndarray, samples: int) -> None:
+        count = repeated(path, piece, samples)
+        rates(work, count / seconds(lambda: command("identify", folder / name, path, "--json")), yardstick)
+
+    identify("File to decisions, `paper-a` in float", "paper-a-float", signal, 60_000_000)
+    if model.graph_int8:
+        identify("The same in int8", "paper-a", signal, 96_000_000)
+    else:
+        row("The same in int8", "this model did not qualify")
+    identify("File to decisions, `default`", "default", signal, 720_000_000)
+    keyed = np.arange(len(signal)) % 400_000 >= 380_000
+    sparse = world.receiver.hear(signal, keyed.astype(float), world.rng)
+    identify("Burst mode, 5% duty", "bursts", sparse, 1_440_000_000)
+    repeated(path, signal[:100_000], 100_000)
+    row("Start to first decision, and exit", f"{seconds(lambda: command('identify', folder / 'default', path), 5):.2f} s")
+    row("`--help`", f"{seconds(lambda: command('--help'), 5):.2f} s")
+
+
+def stream(samples: int) -> list:
+    source = blocks.vector_source_c(np.exp(1j * np.arange(1 << 16) ** 2 / 999).tolist(), True)
+    chain = [source, blocks.head(SAMPLE, samples)]
+    for block in chain:
+        block.set_min_output_buffer(0, 1 << 19)
+    return chain
+
+
+def flow(chain: list, *info_wires: tuple) -> None:
+    graph = gr.top_block()
+    graph.connect(*chain)
+    for wire in info_wires:
+        graph.connect(*wire)
+    graph.run()
+
+
+def single_blocks(folder: Path) -> None:
+    def cut(samples: int) -> None:
+        slicer = ltssei.slicer(4000)
+        flow([*stream(samples), slicer, ltssei.normalizer(4000), blocks.null_sink(SAMPLE * 4000)], ((slicer, 1), blocks.null_sink(64)))
+
+    ours = 8e8 / seconds(lambda: cut(800_000_000))
+    rates("Slicer and normalizer alone", ours, 2e8 / seconds(lambda: peer.run(stream(200_000_000), peer.standardised)), "NumPy block")
+    copy = blocks.copy(SAMPLE)
+    copy.set_min_output_buffer(0, 1 << 20)
+    rates("The same", ours, 8e8 / seconds(lambda: flow([*stream(800_000_000), copy, blocks.null_sink(SAMPLE)])), "bare copy")
+
+    def write(collect: bool) -> float:
+        store, slicer = folder / "store", ltssei.slicer(4000)
+        store.mkdir()
+        sink = ltssei.collector(store, budget_mb=2000) if collect else blocks.file_sink(SAMPLE * 4000, str(store / "plain"))
+        chain, info = [*stream(120_000_000), slicer, sink], (sink, 1) if collect else blocks.null_sink(64)
+        taken = seconds(lambda: flow(chain, ((slicer, 1), info)), 1)
+        shutil.rmtree(store)
+        return taken
+
+    rates("Collector", *(1.2e8 / statistics.median(write(one) for _ in range(5)) for one in (True, False)), "file sink")  # type: ignore[call-arg]
+
+
+def training_step() -> None:
+    inputs, labels = torch.randn(64, 4000, 2), torch.randint(6, (64,))
+    plain, planar = peer.plain_network(batch_norm=True), inputs.transpose(1, 2).contiguous()
+    optimizer = torch.optim.Adam(plain.parameters())
+
+    def plain_step() -> None:
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(plain(planar), labels).backward()
+        optimizer.step()
+
+    theirs = seconds(plain_step, 7)
+    for name, mixed in (("as by default", True), ("in float32", False)):
+        network = Network("paper-a", FrontEnd(4000, False), 6).train()
+        trainer = Trainer(network, SUPERVISED, Settings(mixed_precision=mixed), Run(compute="cpu"))
+        ours = seconds(lambda trainer=trainer: trainer.step(inputs, labels), 7)  # type: ignore[misc]
+        row(f"A `paper-a` training step of 64, {name}", f"{ours * 1e3:.0f} ms", f"Conv1d loop: {theirs * 1e3:.0f} ms", theirs / ours)
+    matrix = torch.randn(2048, 2048)
+    row("Peak float32 matrix product, all cores", f"{2048**3 / seconds(lambda: matrix @ matrix, 7) / 1e9:.0f} G multiply-adds/s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=100)
+    seed = parser.parse_args().seed
+    print("| Work | gr-ltssei | Against | Ratio |\n| --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        identification(Path(folder), seed)
+        single_blocks(Path(folder))
+    training_step()
+
+
+if __name__ == "__main__":
+    main()

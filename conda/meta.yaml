@@ -1,0 +1,54 @@
+package:
+  name: gnuradio-ltssei
+  version: 0.1.0
+
+source:
+  path: ..
+
+build:
+  number: 0
+  script: python -m pip install --no-build-isolation --no-deps .
+
+requirements:
+  build:
+    - {{ compiler("c") }}
+    - {{ compiler("cxx") }}
+    - cmake
+    - ninja
+  host:
+    - gnuradio-core 3.10.12
+    - libboost-headers
+    - numpy
+    - pip
+    - pybind11
+    - pybind11-abi
+    - python
+    - scikit-build-core
+    - volk
+  run:
+    - click
+    - h5py
+    - jinja2
+    - matplotlib-base
+    - numpy
+    - onnx
+    - onnxruntime
+    - python
+    - python-dateutil
+    - pytorch
+    - pyyaml
+    - pyzmq
+    - rich
+    - safetensors
+    - scikit-learn
+    - scipy
+
+test:
+  commands:
+    - ltssei --help
+    - python -c "from gnuradio import ltssei; ltssei.slicer(4000)"
+
+about:
+  license: GPL-3.0-or-later
+  license_file: LICENSE
+  summary: GNU Radio blocks that name a transmitter by its hardware, and adapt without labels
