@@ -17,7 +17,11 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "GR_CONF_LOG_LOG_LEVEL": "error"}
+os.environ |= {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "GR_CONF_LOG_LOG_LEVEL": "error",
+}
 
 import numpy as np
 from gnuradio import ltssei
@@ -40,18 +44,33 @@ def trial(case: str, seed: int, generator: str | None) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "data"
         if generator:
-            subprocess.run([sys.executable, "-B", generator, name, data, "--seed", str(seed)], check=True)
+            subprocess.run(
+                [sys.executable, "-B", generator, name, data, "--seed", str(seed)], check=True
+            )
         else:
             simulate(data, CASES[name], seed)
         for emitter in (data / "source").iterdir() if variant == "quarter" else []:
             for path in sorted(emitter.iterdir())[2 * TAKES["source"] // 4 :]:
                 path.unlink()
         began = time.perf_counter()
-        before = ltssei.train(data / "source", seed=seed, settings={"augment": variant != "no-augment"}).model
+        before = ltssei.train(
+            data / "source", seed=seed, settings={"augment": variant != "no-augment"}
+        ).model
         trained = time.perf_counter()
         settings = {"emulate_receiver": variant != "no-emulation"}
-        after = ltssei.adapt(before, data / "source", data / "target", method=method or "auto", seed=seed, settings=settings).model
-        adapted, scores, monitor = time.perf_counter(), ltssei.evaluate(after, data / "truth"), DriftMonitor()
+        after = ltssei.adapt(
+            before,
+            data / "source",
+            data / "target",
+            method=method or "auto",
+            seed=seed,
+            settings=settings,
+        ).model
+        adapted, scores, monitor = (
+            time.perf_counter(),
+            ltssei.evaluate(after, data / "truth"),
+            DriftMonitor(),
+        )
         monitor.update(ltssei.identify(before, data / "target"))
         return {
             "unadapted": ltssei.evaluate(before, data / "truth").accuracy,
@@ -67,7 +86,7 @@ def trial(case: str, seed: int, generator: str | None) -> Result:
 
 
 def chain(seed: int, days: int = 13) -> Result:
-    """Each model is adapted from the last. Ageing adds up, and one emitter is away on days 4 to 8."""
+    """Each model comes from the last. Ageing adds up, and one emitter is away on days 4 to 8."""
     world, accuracies = World(replace(SCENARIOS["moved"], path=0.04), seed), []
     with tempfile.TemporaryDirectory() as scratch:
         source, today = Path(scratch) / "source", Path(scratch) / "today"
@@ -90,13 +109,24 @@ def logged(case: str, seed: int, generator: str | None) -> Result:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(SCENARIOS), help=f"{trial.__doc__} Or `chain`.")
+    parser.add_argument(
+        "cases", nargs="*", default=list(SCENARIOS), help=f"{trial.__doc__} Or `chain`."
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
-    parser.add_argument("--generator", help="a script to run instead of our simulator, as SCRIPT NAME FOLDER --seed N")
+    parser.add_argument(
+        "--generator",
+        help="a script to run instead of our simulator, as SCRIPT NAME FOLDER --seed N",
+    )
     arguments = parser.parse_args()
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        jobs = {case: [pool.submit(logged, case, seed, arguments.generator) for seed in arguments.seeds] for case in arguments.cases}
-        print("| Case | Unadapted | Adapted | Worst | Recordings | Trusted | Monitor fired | Truth unknown | Strangers unknown | Train, adapt |")
+        jobs = {
+            case: [pool.submit(logged, case, seed, arguments.generator) for seed in arguments.seeds]
+            for case in arguments.cases
+        }
+        print(
+            "| Case | Unadapted | Adapted | Worst | Recordings | Trusted | Monitor fired "
+            "| Truth unknown | Strangers unknown | Train, adapt |"
+        )
         print("| --- " * 10 + "|")
         for case, futures in jobs.items():
             runs = [future.result() for future in futures]
@@ -104,9 +134,26 @@ def main() -> None:
                 print(f"| chain | {' / '.join(str(run['accuracy by day']) for run in runs)} |")
                 continue
             mean = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
-            cells = [f"{value:.4f}" for value in (mean["unadapted"], mean["adapted"], min(run["adapted"] for run in runs))]
-            cells += [f"{mean['recordings']:.2f}", *(f"{mean[key] * len(runs):.0f} of {len(runs)}" for key in ("trusted", "monitor fired"))]
-            cells += [f"{mean['truth unknown']:.1%}", f"{mean['strangers unknown']:.0%}", f"{mean['train s']:.0f} s, {mean['adapt s']:.0f} s"]
+            cells = [
+                f"{value:.4f}"
+                for value in (
+                    mean["unadapted"],
+                    mean["adapted"],
+                    min(run["adapted"] for run in runs),
+                )
+            ]
+            cells += [
+                f"{mean['recordings']:.2f}",
+                *(
+                    f"{mean[key] * len(runs):.0f} of {len(runs)}"
+                    for key in ("trusted", "monitor fired")
+                ),
+            ]
+            cells += [
+                f"{mean['truth unknown']:.1%}",
+                f"{mean['strangers unknown']:.0%}",
+                f"{mean['train s']:.0f} s, {mean['adapt s']:.0f} s",
+            ]
             print(f"| `{case}` | {' | '.join(cells)} |", flush=True)
 
 

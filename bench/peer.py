@@ -47,7 +47,14 @@ def classifier() -> Callable[[np.ndarray], object]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         example, axes = (torch.zeros(1, 2, WINDOW),), {"x": {0: "batch"}}
-        torch.onnx.export(plain_network().eval(), example, graph, dynamo=False, input_names=["x"], dynamic_axes=axes)  # type: ignore[arg-type]
+        torch.onnx.export(
+            plain_network().eval(),
+            example,
+            graph,  # type: ignore[arg-type]
+            dynamo=False,
+            input_names=["x"],
+            dynamic_axes=axes,
+        )
     session = onnxruntime.InferenceSession(graph.getvalue())
 
     def classify(windows: np.ndarray) -> np.ndarray:

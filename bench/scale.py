@@ -19,7 +19,9 @@ LTSSEI = str(Path(sys.executable).with_name("ltssei"))
 
 def measure(work: str, *arguments: object, samples: int = 0) -> None:
     began = time.perf_counter()
-    child = subprocess.Popen([LTSSEI, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [LTSSEI, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     taken = time.perf_counter() - began
     if status:
@@ -41,31 +43,87 @@ def run(folder: Path, gigabytes: float) -> None:
     signal = world.take(0, 1_000_000)
     write(folder / "long.cf32", signal, 100)
     for window in (128, 16384, 4000):
-        measure(f"`train`, 6 emitters, window {window}", "train", folder / "six", "-o", model, "--window", window)
-        measure(f"`identify`, window {window}", "identify", model, folder / "long.cf32", "--json", samples=10**8)
-    for name, values in (("cu8", signal.view("f4") * 128 + 128), ("cs16", signal.view("f4") * 32768)):
+        measure(
+            f"`train`, 6 emitters, window {window}",
+            "train",
+            folder / "six",
+            "-o",
+            model,
+            "--window",
+            window,
+        )
+        measure(
+            f"`identify`, window {window}",
+            "identify",
+            model,
+            folder / "long.cf32",
+            "--json",
+            samples=10**8,
+        )
+    for name, values in (
+        ("cu8", signal.view("f4") * 128 + 128),
+        ("cs16", signal.view("f4") * 32768),
+    ):
         write(folder / f"long.{name}", values.astype("u1" if name == "cu8" else "i2"), 100)
-        measure(f"`identify`, `{name}`", "identify", model, folder / f"long.{name}", "--json", samples=10**8)
+        measure(
+            f"`identify`, `{name}`",
+            "identify",
+            model,
+            folder / f"long.{name}",
+            "--json",
+            samples=10**8,
+        )
 
     for count in (1000, 10_000):
         (many := folder / f"files-{count}").mkdir()
         for index in range(count):
             signal[:8000].tofile(many / f"{index}.cf32")
-        measure(f"`identify`, {count:,} small files", "identify", model, many, "--json", samples=8000 * count)
+        measure(
+            f"`identify`, {count:,} small files",
+            "identify",
+            model,
+            many,
+            "--json",
+            samples=8000 * count,
+        )
     (folder / "noted.sigmf-data").symlink_to(folder / "long.cf32")
     for count in (10_000, 100_000):
-        spans = [{"core:sample_start": 1000 * n, "core:sample_count": 500 if n % 100 else 4000, "core:label": "radio-1"} for n in range(count)]
-        (folder / "noted.sigmf-meta").write_text(json.dumps({"global": {"core:datatype": "cf32_le"}, "captures": [], "annotations": spans}))
-        measure(f"`evaluate`, {count:,} annotations", "evaluate", model, folder / "noted.sigmf-meta")
-    with (folder / "huge.cf32").open("wb") as file:  # sparse: mostly zeros, which cost as much to serve
+        spans = [
+            {
+                "core:sample_start": 1000 * n,
+                "core:sample_count": 500 if n % 100 else 4000,
+                "core:label": "radio-1",
+            }
+            for n in range(count)
+        ]
+        (folder / "noted.sigmf-meta").write_text(
+            json.dumps(
+                {"global": {"core:datatype": "cf32_le"}, "captures": [], "annotations": spans}
+            )
+        )
+        measure(
+            f"`evaluate`, {count:,} annotations", "evaluate", model, folder / "noted.sigmf-meta"
+        )
+    with (folder / "huge.cf32").open(
+        "wb"
+    ) as file:  # sparse: mostly zeros, which cost as much to serve
         file.write(signal.data)
         file.truncate(int(gigabytes * 1e9))
-    measure(f"`identify`, {gigabytes:g} GB", "identify", model, folder / "huge.cf32", "--json", samples=int(gigabytes * 1e9 / 8))
+    measure(
+        f"`identify`, {gigabytes:g} GB",
+        "identify",
+        model,
+        folder / "huge.cf32",
+        "--json",
+        samples=int(gigabytes * 1e9 / 8),
+    )
 
     crowd = World(replace(SCENARIOS["same"], emitters=200, samples=60_000), 100)
     crowd.write_labelled(folder / "crowd", 3)
     measure("`train`, 200 emitters", "train", folder / "crowd", "-o", model)
-    measure("`identify`, 200 emitters", "identify", model, folder / "long.cf32", "--json", samples=10**8)
+    measure(
+        "`identify`, 200 emitters", "identify", model, folder / "long.cf32", "--json", samples=10**8
+    )
 
 
 def main() -> None:

@@ -46,7 +46,8 @@ def soak(folder: Path, rate: float, seconds: float) -> None:
     source = ltssei.recording_source(folder / "air.cf32", pace=True, repeat=True, sample_rate=rate)
     chain = ltssei.identifier(folder / "model", live=True, collect=folder / "store", budget_mb=200)
     sent: deque[tuple[int, float]] = deque(maxlen=2000)
-    latencies, memory, decided, play = array("f"), [], 0, source.process
+    memory: list[float] = []
+    latencies, decided, play = array("f"), 0, source.process
 
     def stamped(inputs: list, outputs: list) -> int:
         count = play(inputs, outputs)
@@ -72,12 +73,27 @@ def soak(folder: Path, rate: float, seconds: float) -> None:
     chain.classifier.listeners.append(on_decisions)
     graph.connect(source, chain)
     run_flowgraph(graph, tick)
-    status, slicing = chain.classifier.status(), chain.classifier.rotation.engine.model.preprocessing.slicing
-    per_burst = len(Cutter(slicing).push(np.fromfile(folder / "air.cf32", np.complex64))[1]) / BURSTS
+    status, slicing = (
+        chain.classifier.status(),
+        chain.classifier.rotation.engine.model.preprocessing.slicing,
+    )
+    per_burst = (
+        len(Cutter(slicing).push(np.fromfile(folder / "air.cf32", np.complex64))[1]) / BURSTS
+    )
     print(f"Played {source.played / seconds / 1e6:.2f} MS/s for {seconds / 60:g} minutes")
-    print(f"Windows: about {source.played / PERIOD * per_burst:.0f} on the air, {status['windows']} cut, {decided} decided, {status['shed']} shed")
-    print("Latency: median {:.1f} ms, 99th percentile {:.1f} ms, worst {:.1f} ms".format(*np.percentile(latencies, [50, 99, 100]) * 1e3))
-    print(f"Memory: {memory[min(6, len(memory) - 1)]:.0f} MB after a minute, {memory[-1]:.0f} MB at the end")
+    print(
+        f"Windows: about {source.played / PERIOD * per_burst:.0f} on the air, "
+        f"{status['windows']} cut, {decided} decided, {status['shed']} shed"
+    )
+    print(
+        "Latency: median {:.1f} ms, 99th percentile {:.1f} ms, worst {:.1f} ms".format(
+            *np.percentile(latencies, [50, 99, 100]) * 1e3
+        )
+    )
+    print(
+        f"Memory: {memory[min(6, len(memory) - 1)]:.0f} MB after a minute, "
+        f"{memory[-1]:.0f} MB at the end"
+    )
 
 
 def main() -> None:
@@ -86,7 +102,9 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=20e6)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # keeps torch out of this process
+        with ProcessPoolExecutor(
+            1, get_context("spawn")
+        ) as pool:  # keeps torch out of this process
             pool.submit(prepare, Path(scratch), arguments.rate).result()
         soak(Path(scratch), arguments.rate, 60 * arguments.minutes)
 

@@ -12,7 +12,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-os.environ |= {"GR_CONF_LOG_LOG_FILE": "stderr", "GR_CONF_LOG_LOG_LEVEL": "error", "ORT_DISABLE_TELEMETRY": "1"}
+os.environ |= {
+    "GR_CONF_LOG_LOG_FILE": "stderr",
+    "GR_CONF_LOG_LOG_LEVEL": "error",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 
 import numpy as np
 import peer
@@ -40,7 +44,12 @@ def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
 
 
 def command(*arguments: object) -> None:
-    subprocess.run([LTSSEI, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    subprocess.run(
+        [LTSSEI, *map(str, arguments)],
+        check=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
 
 
 def row(work: str, ours: str, theirs: str = "", ratio: float | None = None) -> None:
@@ -61,12 +70,32 @@ def repeated(path: Path, piece: np.ndarray, samples: int) -> int:
 
 
 def identification(folder: Path, seed: int) -> None:
-    """Each figure is the whole `ltssei identify --json`, start-up included; the peer's leaves that out."""
+    """Each figure is a whole `ltssei identify --json`. Only the peer's leaves out start-up."""
     world = World(SCENARIOS["same"], seed)
     world.write_labelled(folder / "source", 4)
     command("train", folder / "source", "-o", folder / "default")
-    command("train", folder / "source", "-o", folder / "bursts", "--bursts", "--window", 4000, "--decimation", 1)
-    command("train", folder / "source", "-o", folder / "paper-a", "--arch", "paper-a", "--epochs", 4, "--no-augment")
+    command(
+        "train",
+        folder / "source",
+        "-o",
+        folder / "bursts",
+        "--bursts",
+        "--window",
+        4000,
+        "--decimation",
+        1,
+    )
+    command(
+        "train",
+        folder / "source",
+        "-o",
+        folder / "paper-a",
+        "--arch",
+        "paper-a",
+        "--epochs",
+        4,
+        "--no-augment",
+    )
     model = ltssei.load_model(folder / "paper-a")
     replace(model, graph_int8=b"").save(folder / "paper-a-float")
 
@@ -76,7 +105,11 @@ def identification(folder: Path, seed: int) -> None:
 
     def identify(work: str, name: str, piece: np.ndarray, samples: int) -> None:
         count = repeated(path, piece, samples)
-        rates(work, count / seconds(lambda: command("identify", folder / name, path, "--json")), yardstick)
+        rates(
+            work,
+            count / seconds(lambda: command("identify", folder / name, path, "--json")),
+            yardstick,
+        )
 
     identify("File to decisions, `paper-a` in float", "paper-a-float", signal, 60_000_000)
     if model.graph_int8:
@@ -88,7 +121,10 @@ def identification(folder: Path, seed: int) -> None:
     sparse = world.receiver.hear(signal, keyed.astype(float), world.rng)
     identify("Burst mode, 5% duty", "bursts", sparse, 1_440_000_000)
     repeated(path, signal[:100_000], 100_000)
-    row("Start to first decision, and exit", f"{seconds(lambda: command('identify', folder / 'default', path), 5):.2f} s")
+    row(
+        "Start to first decision, and exit",
+        f"{seconds(lambda: command('identify', folder / 'default', path), 5):.2f} s",
+    )
     row("`--help`", f"{seconds(lambda: command('--help'), 5):.2f} s")
 
 
@@ -111,24 +147,45 @@ def flow(chain: list, *info_wires: tuple) -> None:
 def single_blocks(folder: Path) -> None:
     def cut(samples: int) -> None:
         slicer = ltssei.slicer(4000)
-        flow([*stream(samples), slicer, ltssei.normalizer(4000), blocks.null_sink(SAMPLE * 4000)], ((slicer, 1), blocks.null_sink(64)))
+        flow(
+            [*stream(samples), slicer, ltssei.normalizer(4000), blocks.null_sink(SAMPLE * 4000)],
+            ((slicer, 1), blocks.null_sink(64)),
+        )
 
     ours = 8e8 / seconds(lambda: cut(800_000_000))
-    rates("Slicer and normalizer alone", ours, 2e8 / seconds(lambda: peer.run(stream(200_000_000), peer.standardised)), "NumPy block")
+    rates(
+        "Slicer and normalizer alone",
+        ours,
+        2e8 / seconds(lambda: peer.run(stream(200_000_000), peer.standardised)),
+        "NumPy block",
+    )
     copy = blocks.copy(SAMPLE)
     copy.set_min_output_buffer(0, 1 << 20)
-    rates("The same", ours, 8e8 / seconds(lambda: flow([*stream(800_000_000), copy, blocks.null_sink(SAMPLE)])), "bare copy")
+    rates(
+        "The same",
+        ours,
+        8e8 / seconds(lambda: flow([*stream(800_000_000), copy, blocks.null_sink(SAMPLE)])),
+        "bare copy",
+    )
 
     def write(collect: bool) -> float:
         store, slicer = folder / "store", ltssei.slicer(4000)
         store.mkdir()
-        sink = ltssei.collector(store, budget_mb=2000) if collect else blocks.file_sink(SAMPLE * 4000, str(store / "plain"))
-        chain, info = [*stream(120_000_000), slicer, sink], (sink, 1) if collect else blocks.null_sink(64)
+        sink = (
+            ltssei.collector(store, budget_mb=2000)
+            if collect
+            else blocks.file_sink(SAMPLE * 4000, str(store / "plain"))
+        )
+        chain, info = (
+            [*stream(120_000_000), slicer, sink],
+            (sink, 1) if collect else blocks.null_sink(64),
+        )
         taken = seconds(lambda: flow(chain, ((slicer, 1), info)), 1)
         shutil.rmtree(store)
         return taken
 
-    rates("Collector", *(1.2e8 / statistics.median(write(one) for _ in range(5)) for one in (True, False)), "file sink")  # type: ignore[call-arg]
+    ours, theirs = (statistics.median(write(one) for _ in range(5)) for one in (True, False))
+    rates("Collector", 1.2e8 / ours, 1.2e8 / theirs, "file sink")
 
 
 def training_step() -> None:
@@ -146,9 +203,17 @@ def training_step() -> None:
         network = Network("paper-a", FrontEnd(4000, False), 6).train()
         trainer = Trainer(network, SUPERVISED, Settings(mixed_precision=mixed), Run(compute="cpu"))
         ours = seconds(lambda trainer=trainer: trainer.step(inputs, labels), 7)  # type: ignore[misc]
-        row(f"A `paper-a` training step of 64, {name}", f"{ours * 1e3:.0f} ms", f"Conv1d loop: {theirs * 1e3:.0f} ms", theirs / ours)
+        row(
+            f"A `paper-a` training step of 64, {name}",
+            f"{ours * 1e3:.0f} ms",
+            f"Conv1d loop: {theirs * 1e3:.0f} ms",
+            theirs / ours,
+        )
     matrix = torch.randn(2048, 2048)
-    row("Peak float32 matrix product, all cores", f"{2048**3 / seconds(lambda: matrix @ matrix, 7) / 1e9:.0f} G multiply-adds/s")
+    row(
+        "Peak float32 matrix product, all cores",
+        f"{2048**3 / seconds(lambda: matrix @ matrix, 7) / 1e9:.0f} G multiply-adds/s",
+    )
 
 
 def main() -> None:

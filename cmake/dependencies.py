@@ -11,7 +11,9 @@ _PROBE = "from gnuradio import gr; import numpy; print(numpy.__version__)"
 def _gnuradio_needs_numpy_1() -> bool:
     # pip's build environment hides the system's packages, so ask the Python beneath it.
     python = getattr(sys, "_base_executable", sys.executable)
-    return subprocess.run([python, "-I", "-c", _PROBE], capture_output=True).stdout.startswith(b"1.")
+    return subprocess.run([python, "-I", "-c", _PROBE], capture_output=True).stdout.startswith(
+        b"1."
+    )
 
 
 def dynamic_metadata(field: str, settings: Any = None) -> list[str]:

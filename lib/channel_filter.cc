@@ -38,7 +38,8 @@ channel_filter::channel_filter(double offset, int interpolation, int decimation,
             const double x = M_PI * delay * interpolation / spacing;
             const double edge = M_PI * delay / (centre + 1);
             const double taper = 0.42 + 0.5 * std::cos(edge) + 0.08 * std::cos(2 * edge);
-            d_bank[branch * d_stride + tap] = (x == 0 ? 1 : std::sin(x) / x) * taper * interpolation / spacing;
+            d_bank[branch * d_stride + tap] =
+                (x == 0 ? 1 : std::sin(x) / x) * taper * interpolation / spacing;
         }
     for (int n = 0; offset != 0 && n < mixer_period; ++n)
         d_mixer.push_back(phasor(offset * n));

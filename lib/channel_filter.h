@@ -26,9 +26,9 @@ public:
 private:
     const double d_offset;
     const int d_interpolation, d_decimation, d_width;
-    int d_taps;                  // in each branch
-    int d_stride;                // between branches
-    volk::vector<float> d_bank;  // one branch after another, oldest sample first
+    int d_taps;                 // in each branch
+    int d_stride;               // between branches
+    volk::vector<float> d_bank; // one branch after another, oldest sample first
     std::vector<float> d_input;
     std::vector<std::complex<float>> d_mixer; // one period of the oscillator's fine steps
     int64_t d_first = 0, d_outputs = 0;

@@ -25,10 +25,10 @@ class slicer_impl : public slicer
 {
 public:
     slicer_impl(const slicing& settings, double sample_rate)
-        : gr::block("slicer", io_signature::make(1, 1, sample_size(settings)),
-                    io_signature::makev(2, 2,
-                                        {validated(settings).window * sample_size(settings),
-                                         sizeof(window_info)})),
+        : gr::block(
+              "slicer", io_signature::make(1, 1, sample_size(settings)),
+              io_signature::makev(
+                  2, 2, {validated(settings).window * sample_size(settings), sizeof(window_info)})),
           d_cutter(settings), d_width(settings.real ? 1 : 2), d_window(settings.window)
     {
         if (sample_rate > 0)
@@ -63,7 +63,8 @@ public:
         };
         uint64_t at = first;
         for (deliver(); produced < room && at < end; deliver()) {
-            const auto later = std::find_if(tag, tags.cend(), [&](auto& t) { return t.offset > at; });
+            const auto later =
+                std::find_if(tag, tags.cend(), [&](auto& t) { return t.offset > at; });
             apply_tags(tag, later, at);
             tag = later;
             const uint64_t stop =

@@ -7,7 +7,9 @@ import filelock
 import hypothesis
 import pytest
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
 hypothesis.settings.load_profile("seeded")
 
 
@@ -25,15 +27,40 @@ def station(shared_folder):
 
     folder = shared_folder / "station"
     paths = {name: folder / name for name in ("source", "target", "truth", "strangers")}
-    made = SimpleNamespace(folder=folder, model=shared_folder / "first.ltssei", adapted=shared_folder / "adapted.ltssei", **paths)
+    made = SimpleNamespace(
+        folder=folder,
+        model=shared_folder / "first.ltssei",
+        adapted=shared_folder / "adapted.ltssei",
+        **paths,
+    )
     with filelock.FileLock(shared_folder / "station.lock"):
         if not made.adapted.exists():
             from helpers import run
 
             shutil.rmtree(folder, ignore_errors=True)
-            run("simulate", folder, "--scenario", "weak", "--emitters", 4, "--samples", 120_000, "--seed", 3)
+            run(
+                "simulate",
+                folder,
+                "--scenario",
+                "weak",
+                "--emitters",
+                4,
+                "--samples",
+                120_000,
+                "--seed",
+                3,
+            )
             run_json("train", made.source, "-o", made.model)
-            run_json(made.model, "--source", made.source, "--target", made.target, "-o", made.adapted, program="ltssei-adapt")
+            run_json(
+                made.model,
+                "--source",
+                made.source,
+                "--target",
+                made.target,
+                "-o",
+                made.adapted,
+                program="ltssei-adapt",
+            )
     return made
 
 
@@ -42,5 +69,17 @@ def soapy_plugin(tmp_path_factory):
     """A folder for SOAPY_SDR_PLUGIN_PATH, holding the test driver."""
     folder = tmp_path_factory.mktemp("soapy")
     source = Path(__file__).parent / "blocks" / "soapy_driver.cc"
-    subprocess.run(["c++", "-std=c++17", "-shared", "-fPIC", source, "-lSoapySDR", "-o", folder / "libplayback.so"], check=True)
+    subprocess.run(
+        [
+            "c++",
+            "-std=c++17",
+            "-shared",
+            "-fPIC",
+            source,
+            "-lSoapySDR",
+            "-o",
+            folder / "libplayback.so",
+        ],
+        check=True,
+    )
     return folder

@@ -10,7 +10,9 @@ import pytest
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
 REAL = ROOT.parent / "shared" / "recordings"
-needs_real_recordings = pytest.mark.skipif(not REAL.is_dir(), reason=f"no real recordings in {REAL}")
+needs_real_recordings = pytest.mark.skipif(
+    not REAL.is_dir(), reason=f"no real recordings in {REAL}"
+)
 
 
 def command(*arguments, program="ltssei"):
@@ -19,7 +21,9 @@ def command(*arguments, program="ltssei"):
 
 def run(*arguments, program="ltssei", code=0, **options):
     options.setdefault("stdin", subprocess.DEVNULL)
-    done = subprocess.run(command(*arguments, program=program), capture_output=True, text=True, timeout=150, **options)
+    done = subprocess.run(
+        command(*arguments, program=program), capture_output=True, text=True, timeout=150, **options
+    )
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -48,7 +52,8 @@ def write_sigmf(stem, data, datatype="cf32_le", captures=None, annotations=(), *
     stem.parent.mkdir(parents=True, exist_ok=True)
     Path(f"{stem}.sigmf-data").write_bytes(bytes(data))
     meta = {
-        "global": {"core:datatype": datatype, "core:version": "1.2.0"} | {f"core:{k}": v for k, v in fields.items()},
+        "global": {"core:datatype": datatype, "core:version": "1.2.0"}
+        | {f"core:{k}": v for k, v in fields.items()},
         "captures": captures or [{"core:sample_start": 0}],
         "annotations": list(annotations),
     }

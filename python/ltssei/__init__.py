@@ -3,7 +3,6 @@
 Everything loads on first use, so the blocks never import torch and training needs no GNU Radio.
 """
 
-import importlib
 import os
 from typing import Any
 

@@ -33,7 +33,10 @@ _AS_STATED = ReadOptions()
 
 
 def windows(
-    samples: np.ndarray, labels: Sequence | None = None, takes: Sequence | None = None, bursts: Sequence | None = None
+    samples: np.ndarray,
+    labels: Sequence | None = None,
+    takes: Sequence | None = None,
+    bursts: Sequence | None = None,
 ) -> Windows:
     """Rows of ready-cut windows: complex, real, or with an axis of 2 for I and Q.
 
@@ -44,10 +47,12 @@ def windows(
     if stream:
         raise InputError("the array must have a row for each window")
     source = ArraySamples(lambda: rows)
-    cut = np.empty(rows.shape[:2], stream_dtype(source.type.real))
+    cut: np.ndarray = np.empty(rows.shape[:2], stream_dtype(source.type.real))
     source.read_into(0, cut.reshape(-1))
 
-    def numbered(values: Sequence | None, name: str, otherwise: np.ndarray) -> tuple[list[str], np.ndarray]:
+    def numbered(
+        values: Sequence | None, name: str, otherwise: np.ndarray
+    ) -> tuple[list[str], np.ndarray]:
         if values is not None and np.shape(values) != (len(cut),):
             raise InputError(f"{name} must hold one value for each of the {len(cut)} windows")
         names, numbers = np.unique(otherwise if values is None else values, return_inverse=True)
@@ -73,15 +78,27 @@ def locations(data: Data) -> list[str]:
 def open_data(data: Data, labelled: bool, read: ReadOptions) -> list[Recording]:
     if labelled:
         return [one for location in locations(data) for one in open_labelled(location, read)]
-    return [replace(one, label=None) for location in locations(data) for one in open_recordings(location, read)]
+    return [
+        replace(one, label=None)
+        for location in locations(data)
+        for one in open_recordings(location, read)
+    ]
 
 
 def windows_for(
-    preprocessing: Preprocessing, data: Data, labelled: bool, read: ReadOptions = _AS_STATED, since: float | None = None
+    preprocessing: Preprocessing,
+    data: Data,
+    labelled: bool,
+    read: ReadOptions = _AS_STATED,
+    since: float | None = None,
 ) -> Windows:
     if not isinstance(data, Windows):
         recordings = open_data(data, labelled, read)
-        return gather(recordings if since is None else recorded_since(recordings, since), preprocessing, read.resample)
+        return gather(
+            recordings if since is None else recorded_since(recordings, since),
+            preprocessing,
+            read.resample,
+        )
     slicing = preprocessing.slicing
     if data.samples.shape[1] != slicing.window or np.iscomplexobj(data.samples) == slicing.real:
         raise InputError(f"the array's windows are not the model's: {preprocessing.describe()}")
@@ -90,11 +107,15 @@ def windows_for(
     return data if labelled else data.without_labels()
 
 
-def first_windows(data: Data, choices: Choices | None, read: ReadOptions) -> tuple[Windows, Preprocessing]:
+def first_windows(
+    data: Data, choices: Choices | None, read: ReadOptions
+) -> tuple[Windows, Preprocessing]:
     """A labelled set's windows, cut in the way that suits it."""
     if isinstance(data, Windows):
         length = data.samples.shape[1]
-        preprocessing = Preprocessing(Slicing(length, length, not np.iscomplexobj(data.samples)), read.rate, read.freq)
+        preprocessing = Preprocessing(
+            Slicing(length, length, not np.iscomplexobj(data.samples)), read.rate, read.freq
+        )
         return windows_for(preprocessing, data, True), preprocessing
     recordings = open_data(data, True, read)
     preprocessing = propose(recordings, choices, read.resample)
@@ -120,7 +141,10 @@ def train(
     found, preprocessing = first_windows(data, choices, read)
     from .learning import trainer, training
 
-    return training.train(found, preprocessing, arch, chosen, trainer.Run(**run), locations(data))
+    with trainer.threads_for(arch):
+        return training.train(
+            found, preprocessing, arch, chosen, trainer.Run(**run), locations(data)
+        )
 
 
 def adapt(
@@ -152,8 +176,15 @@ def adapt(
     )
     from .learning import adaptation, trainer
 
-    sources = [*locations(source), *locations(target), *locations([] if labelled is None else labelled)]
-    return adaptation.adapt(model, *sets, method, chosen, trainer.Run(**run), sources, extractor)
+    sources = [
+        *locations(source),
+        *locations(target),
+        *locations([] if labelled is None else labelled),
+    ]
+    with trainer.threads_for(model.arch):
+        return adaptation.adapt(
+            model, *sets, method, chosen, trainer.Run(**run), sources, extractor
+        )
 
 
 def enroll(
@@ -170,7 +201,10 @@ def enroll(
     found = windows_for(model.preprocessing, data, True, read)
     from .learning import enrolment, trainer
 
-    return enrolment.enroll(model, found, chosen, trainer.Run(**run), locations(data), extractor)
+    with trainer.threads_for(model.arch):
+        return enrolment.enroll(
+            model, found, chosen, trainer.Run(**run), locations(data), extractor
+        )
 
 
 def evaluate(model: Model | str | Path, data: Data, *, read: ReadOptions = _AS_STATED) -> "Scores":
@@ -184,7 +218,9 @@ def evaluate(model: Model | str | Path, data: Data, *, read: ReadOptions = _AS_S
     return score_recordings(engine, open_data(data, True, read), read.resample)
 
 
-def identify(model: Model | str | Path, data: str | Path | np.ndarray, *, read: ReadOptions = _AS_STATED) -> "list[Decision]":
+def identify(
+    model: Model | str | Path, data: str | Path | np.ndarray, *, read: ReadOptions = _AS_STATED
+) -> "list[Decision]":
     """Runs the flowgraph on recordings, or on an array: one stream, or rows of windows."""
     from .blocks.replay import identify_recordings
     from .model.engine import Engine
@@ -193,7 +229,9 @@ def identify(model: Model | str | Path, data: str | Path | np.ndarray, *, read: 
         rows, stream = as_rows(data, "the array")
         samples = ArraySamples(lambda: rows)
         whole = [Stretch(0, samples.count, read.freq)]
-        recordings = [Recording("the array", samples, whole, read.rate, None if stream else rows.shape[1])]
+        recordings = [
+            Recording("the array", samples, whole, read.rate, None if stream else rows.shape[1])
+        ]
     else:
         recordings = open_recordings(data, read)
     decisions: list[Decision] = []

@@ -24,7 +24,9 @@ def meter(description: str, total: int, wanted: bool = True) -> Iterator[Callabl
     try:
         screen = console.Console(stderr=True)
         # The estimate must span steps that take many minutes each.
-        with progress.Progress(console=screen, transient=True, redirect_stdout=False, speed_estimate_period=86400) as bar:
+        with progress.Progress(
+            console=screen, transient=True, redirect_stdout=False, speed_estimate_period=86400
+        ) as bar:
             task = bar.add_task(markup.escape(description), total=total)
             yield lambda done: bar.update(task, completed=done)
     finally:

@@ -44,7 +44,12 @@ class Settings:
 _TABLE_3 = {"epochs": 100, "batch_size": 64, "center_rate": 0.5, "margin": 100, "weight_decay": 0}
 PRESETS: dict[str, dict[str, Any]] = {
     "model-a": _TABLE_3
-    | {"learning_rate": 0.0007, "schedule": "constant", "center_weight": 0.1, "alignment_weight": 0.1}
+    | {
+        "learning_rate": 0.0007,
+        "schedule": "constant",
+        "center_weight": 0.1,
+        "alignment_weight": 0.1,
+    }
     | {"adversarial_weight": 0.01, "adversarial_schedule": "constant"},
     "model-b": _TABLE_3
     | {"learning_rate": 0.001, "schedule": "decay", "center_weight": 0.01, "alignment_weight": 0.01}
@@ -56,7 +61,12 @@ _CHOICES = {
     "adversarial_schedule": ("constant", "ramp"),
     "preset": tuple(PRESETS),
 }
-_LIMITS = {"epochs": (1, 1e6), "batch_size": (2, 65536), "learning_rate": (1e-12, 10), "center_rate": (0, 1)}
+_LIMITS = {
+    "epochs": (1, 1e6),
+    "batch_size": (2, 65536),
+    "learning_rate": (1e-12, 10),
+    "center_rate": (0, 1),
+}
 _TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)} | {"preset": str}
 
 
@@ -110,7 +120,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
     # Numbers stay text until their setting is known, or YAML 1.1 would read 010 as eight.
     for tag in ("int", "float"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_scalar)
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     with blaming(path, "is not readable YAML", yaml.YAMLError, RecursionError):
         if path.stat().st_size > 1 << 20:
             raise InputError(f"{path}: settings are limited to 1 MiB")

@@ -27,15 +27,24 @@ public:
     }
 
     size_t getNumChannels(int direction) const override { return direction == SOAPY_SDR_RX; }
-    std::vector<std::string> getStreamFormats(int, size_t) const override { return {SOAPY_SDR_CF32}; }
+    std::vector<std::string> getStreamFormats(int, size_t) const override
+    {
+        return {SOAPY_SDR_CF32};
+    }
     std::vector<std::string> listFrequencies(int, size_t) const override { return {"RF"}; }
     std::vector<std::string> listGains(int, size_t) const override { return {"LNA"}; }
     SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{1, 1e8}}; }
-    SoapySDR::RangeList getFrequencyRange(int, size_t, const std::string&) const override { return {{0, 1e10}}; }
+    SoapySDR::RangeList getFrequencyRange(int, size_t, const std::string&) const override
+    {
+        return {{0, 1e10}};
+    }
     SoapySDR::Range getGainRange(int, size_t, const std::string&) const override { return {0, 50}; }
     void setSampleRate(int, size_t, double rate) override { d_rate = rate; }
     double getSampleRate(int, size_t) const override { return d_rate; }
-    void setFrequency(int, size_t, const std::string&, double hz, const SoapySDR::Kwargs&) override { d_frequency = hz; }
+    void setFrequency(int, size_t, const std::string&, double hz, const SoapySDR::Kwargs&) override
+    {
+        d_frequency = hz;
+    }
     double getFrequency(int, size_t, const std::string&) const override { return d_frequency; }
     void setGain(int, size_t, const std::string&, double gain) override { d_gain = gain; }
     double getGain(int, size_t, const std::string&) const override { return d_gain; }
@@ -43,7 +52,8 @@ public:
     long long getHardwareTime(const std::string&) const override { return d_clock * 1e9 / d_rate; }
     size_t getStreamMTU(SoapySDR::Stream*) const override { return 8192; }
 
-    SoapySDR::Stream* setupStream(int, const std::string&, const std::vector<size_t>&, const SoapySDR::Kwargs&) override
+    SoapySDR::Stream* setupStream(int, const std::string&, const std::vector<size_t>&,
+                                  const SoapySDR::Kwargs&) override
     {
         return reinterpret_cast<SoapySDR::Stream*>(this);
     }
@@ -56,7 +66,8 @@ public:
 
     int deactivateStream(SoapySDR::Stream*, int, long long) override { return 0; }
 
-    int readStream(SoapySDR::Stream*, void* const* buffers, size_t room, int& flags, long long& time, long) override
+    int readStream(SoapySDR::Stream*, void* const* buffers, size_t room, int& flags,
+                   long long& time, long) override
     {
         if (d_overflow && d_unbroken == d_overflow) {
             d_unbroken = 0;
@@ -65,13 +76,15 @@ public:
         }
         if (d_file.peek() == EOF)
             d_file = std::ifstream(d_path, std::ios::binary);
-        const long long wanted = std::min<long long>({static_cast<long long>(room), 8192, d_overflow ? d_overflow - d_unbroken : 8192});
+        const long long wanted = std::min<long long>(
+            {static_cast<long long>(room), 8192, d_overflow ? d_overflow - d_unbroken : 8192});
         const int count = d_file.read(static_cast<char*>(buffers[0]), wanted * 8).gcount() / 8;
         flags = SOAPY_SDR_HAS_TIME;
         time = getHardwareTime("");
         d_clock += count;
         d_unbroken += count;
-        std::this_thread::sleep_until(d_due += std::chrono::nanoseconds(static_cast<long long>(count * 1e9 / d_rate)));
+        std::this_thread::sleep_until(
+            d_due += std::chrono::nanoseconds(static_cast<long long>(count * 1e9 / d_rate)));
         return count;
     }
 

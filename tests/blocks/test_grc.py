@@ -7,7 +7,6 @@ import pytest
 import yaml
 from gnuradio.ltssei.recordings.discovery import open_recordings
 from gnuradio.ltssei.recordings.labelled import open_labelled
-
 from helpers import ROOT, noise, run, tone
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
@@ -21,7 +20,14 @@ def compiled(tmp_path_factory):
 
 
 def python(*arguments, cwd, **environment):
-    return subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=60, env=os.environ | environment)
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        env=os.environ | environment,
+    )
 
 
 def test_every_example_compiles_and_every_block_has_help(compiled):
@@ -31,11 +37,20 @@ def test_every_example_compiles_and_every_block_has_help(compiled):
 
 
 def test_identify_file_runs_and_a_wrong_rate_exits_non_zero(compiled, station, tmp_path):
-    done = python("identify_file.py", "--model", station.adapted, "--recording", station.truth / "radio-3", cwd=compiled)
+    done = python(
+        "identify_file.py",
+        "--model",
+        station.adapted,
+        "--recording",
+        station.truth / "radio-3",
+        cwd=compiled,
+    )
     assert done.returncode == 0, done.stderr
     assert "(emitter . radio-3)" in done.stdout
     noise(50_000).tofile(tmp_path / "a_1Msps.cf32")
-    done = python("identify_file.py", "--model", station.adapted, "--recording", tmp_path, cwd=compiled)
+    done = python(
+        "identify_file.py", "--model", station.adapted, "--recording", tmp_path, cwd=compiled
+    )
     assert done.returncode == 2
     assert "1 MS/s but the model needs 2 MS/s" in done.stderr
 
@@ -43,21 +58,61 @@ def test_identify_file_runs_and_a_wrong_rate_exits_non_zero(compiled, station, t
 def test_the_separate_blocks_work_in_grc(station, tmp_path):
     graph = yaml.safe_load((ROOT / "examples/identify_file.grc").read_text())
     graph["blocks"] = [block for block in graph["blocks"] if block["name"] != "identifier"]
-    for name, parameters in (("slicer", {"sample_rate": "0"}), ("normalizer", {}), ("classifier", {"model": "model"}), ("collector", {})):
-        graph["blocks"].append({"name": name, "id": f"ltssei_{name}", "parameters": parameters, "states": graph["blocks"][0]["states"]})
-    wires = ["source 0 slicer 0", "slicer 0 normalizer 0", "normalizer 0 classifier 0", "slicer 1 classifier 1", "slicer 0 collector 0", "slicer 1 collector 1"]
+    for name, parameters in (
+        ("slicer", {"sample_rate": "0"}),
+        ("normalizer", {}),
+        ("classifier", {"model": "model"}),
+        ("collector", {}),
+    ):
+        graph["blocks"].append(
+            {
+                "name": name,
+                "id": f"ltssei_{name}",
+                "parameters": parameters,
+                "states": graph["blocks"][0]["states"],
+            }
+        )
+    wires = [
+        "source 0 slicer 0",
+        "slicer 0 normalizer 0",
+        "normalizer 0 classifier 0",
+        "slicer 1 classifier 1",
+        "slicer 0 collector 0",
+        "slicer 1 collector 1",
+    ]
     graph["connections"] = [wire.split() for wire in [*wires, "classifier decisions printer print"]]
     (tmp_path / "parts.grc").write_text(yaml.safe_dump(graph))
-    run("grc", "--compile", "-o", tmp_path, tmp_path / "parts.grc", env=os.environ | {"HOME": str(tmp_path)})
-    done = python("identify_file.py", "--model", station.adapted, "--recording", station.truth / "radio-1", cwd=tmp_path)
+    run(
+        "grc",
+        "--compile",
+        "-o",
+        tmp_path,
+        tmp_path / "parts.grc",
+        env=os.environ | {"HOME": str(tmp_path)},
+    )
+    done = python(
+        "identify_file.py",
+        "--model",
+        station.adapted,
+        "--recording",
+        station.truth / "radio-1",
+        cwd=tmp_path,
+    )
     assert "(emitter . radio-1)" in done.stdout, done.stderr
     assert sum(one.length for one in open_recordings(tmp_path / "collected")) == 240_000
 
 
 def test_enrol_from_sdr_gives_a_labelled_set(compiled, soapy_plugin, tmp_path):
-    (np.repeat([0, 1, 0], 100_000) * tone(300_000) + noise(300_000, level=0.01)).astype(np.complex64).tofile(tmp_path / "air")
+    (np.repeat([0, 1, 0], 100_000) * tone(300_000) + noise(300_000, level=0.01)).astype(
+        np.complex64
+    ).tofile(tmp_path / "air")
     arguments = "--driver", "playback,file=air", "--seconds", 0.3, "--emitter", "van"
-    done = python(compiled / "enrol_from_sdr.py", *arguments, cwd=tmp_path, SOAPY_SDR_PLUGIN_PATH=str(soapy_plugin))
+    done = python(
+        compiled / "enrol_from_sdr.py",
+        *arguments,
+        cwd=tmp_path,
+        SOAPY_SDR_PLUGIN_PATH=str(soapy_plugin),
+    )
     assert done.returncode == 0, done.stderr
     found = open_labelled(tmp_path / "newcomers")
     assert ({one.label for one in found}, sum(one.length for one in found)) == ({"van"}, 96_000)
@@ -78,5 +133,13 @@ graph.stop(); graph.wait()
 
 
 def test_the_dashboard_shows_who_is_on_the_air(compiled, station):
-    done = python("-c", WATCH, station.adapted, station.truth / "radio-2", cwd=compiled, QT_QPA_PLATFORM="offscreen", HOME=str(compiled))
+    done = python(
+        "-c",
+        WATCH,
+        station.adapted,
+        station.truth / "radio-2",
+        cwd=compiled,
+        QT_QPA_PLATFORM="offscreen",
+        HOME=str(compiled),
+    )
     assert done.stdout.splitlines()[-1:] == ["radio-2 True"], done.stderr

@@ -14,7 +14,6 @@ import zmq
 from gnuradio import gr, ltssei
 from gnuradio.ltssei.blocks.radios import open_radio
 from gnuradio.ltssei.recordings.discovery import open_recordings
-
 from helpers import command, noise, refusal, run, wait_until
 
 TAKE = 120_000
@@ -34,10 +33,18 @@ def plugin(soapy_plugin, monkeypatch):
 
 
 def test_a_station_drifts_collects_adapts_and_recovers_without_a_restart(station, tmp_path):
-    air, model, store = tmp_path / "air.cf32", shutil.copy(station.model, tmp_path / "model"), tmp_path / "store"
+    air, model, store = (
+        tmp_path / "air.cf32",
+        shutil.copy(station.model, tmp_path / "model"),
+        tmp_path / "store",
+    )
     playlist(station.source, air)
     radio = open_radio(f"driver=playback,file={air},overflow={TAKE}", 2e6, 433.92e6, 20)
-    chain, graph, heard = ltssei.identifier(model, 2e6, live=True, collect=store, collect_when="drift"), gr.top_block(), []
+    chain, graph, heard = (
+        ltssei.identifier(model, 2e6, live=True, collect=store, collect_when="drift"),
+        gr.top_block(),
+        [],
+    )
     chain.classifier.listeners.append(heard.extend)
     graph.connect(radio.source, chain)
     graph.start()
@@ -45,13 +52,27 @@ def test_a_station_drifts_collects_adapts_and_recovers_without_a_restart(station
         wait_until(lambda: len(heard) > 40)
         assert not chain.classifier.monitor.alarm
         assert not any(store.iterdir())
-        assert np.mean([one.emitter == f"radio-{one.sample_start // TAKE // 8 + 1}" for one in heard[:40]]) > 0.9
+        assert (
+            np.mean(
+                [one.emitter == f"radio-{one.sample_start // TAKE // 8 + 1}" for one in heard[:40]]
+            )
+            > 0.9
+        )
 
         playlist(station.target, air)
         wait_until(lambda: chain.collector.store.used > 24 * TAKE * 8)
         assert chain.classifier.monitor.alarm
         assert np.mean([one.emitter is None for one in heard[-20:]]) > 0.9
-        run(model, "--source", station.source, "--target", store, "-o", model, program="ltssei-adapt")
+        run(
+            model,
+            "--source",
+            station.source,
+            "--target",
+            store,
+            "-o",
+            model,
+            program="ltssei-adapt",
+        )
         wait_until(lambda: heard[-1].model == ltssei.load_model(model).id != heard[0].model)
 
         for name in ("radio-3", "radio-1"):
@@ -70,18 +91,40 @@ def test_a_station_drifts_collects_adapts_and_recovers_without_a_restart(station
     status = chain.classifier.status()
     assert sum(one.windows for one in heard) + status["shed"] == status["windows"]
     overflows = np.array([one.sample_start // TAKE for one in heard])
-    assert [(one.sample_start + one.sample_count - 1) // TAKE for one in heard] == overflows.tolist()
-    np.testing.assert_allclose([one.time for one in heard], (1000 * overflows + [one.sample_start for one in heard]) / 2e6, atol=2e-6)
+    assert [
+        (one.sample_start + one.sample_count - 1) // TAKE for one in heard
+    ] == overflows.tolist()
+    np.testing.assert_allclose(
+        [one.time for one in heard],
+        (1000 * overflows + [one.sample_start for one in heard]) / 2e6,
+        atol=2e-6,
+    )
     assert status["lost"] == 1000 * overflows[-1]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_live_ends_cleanly_on_a_signal_with_all_its_outputs(station, tmp_path, stop):
     playlist(station.truth / "radio-4", tmp_path / "air.cf32")
-    outputs = ["--collect", "store", "--log", "log", "--annotate", "notes", "--zmq", f"ipc://{tmp_path}/z", "--json"]
+    outputs = [
+        "--collect",
+        "store",
+        "--log",
+        "log",
+        "--annotate",
+        "notes",
+        "--zmq",
+        f"ipc://{tmp_path}/z",
+        "--json",
+    ]
     device = ["--device", f"driver=playback,file=air.cf32,overflow={TAKE}", "--freq", "434M"]
     with (
-        subprocess.Popen(command("live", station.adapted, *device, *outputs), cwd=tmp_path, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as live,
+        subprocess.Popen(
+            command("live", station.adapted, *device, *outputs),
+            cwd=tmp_path,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as live,
         zmq.Context() as context,
         context.socket(zmq.SUB) as subscriber,
     ):
@@ -109,7 +152,18 @@ def test_live_takes_a_remote_receiver(station, tmp_path):
     playlist(station.truth / "radio-2", tmp_path / "air.cf32")
     with zmq.Context() as context, context.socket(zmq.XPUB) as sender:
         port = sender.bind_to_random_port("tcp://127.0.0.1")
-        with subprocess.Popen(command("live", station.adapted, "--device", f"zmq:tcp://127.0.0.1:{port}", "--json", "--duration", 30), stdout=subprocess.PIPE) as live:
+        with subprocess.Popen(
+            command(
+                "live",
+                station.adapted,
+                "--device",
+                f"zmq:tcp://127.0.0.1:{port}",
+                "--json",
+                "--duration",
+                30,
+            ),
+            stdout=subprocess.PIPE,
+        ) as live:
             assert sender.poll(30_000)
             sender.send((tmp_path / "air.cf32").read_bytes())
             first = live.stdout.readline()
@@ -124,20 +178,42 @@ def test_capture_adds_takes_off_centre_and_warns(station, tmp_path):
 
     def capture(name, *options):
         device = f"driver=playback,file={name}.cf32,overflow=50000"
-        return run("capture", "--device", device, "--label", "my van", "-o", "set", "--seconds", 0.04, *options, cwd=tmp_path).stderr
+        return run(
+            "capture",
+            "--device",
+            device,
+            "--label",
+            "my van",
+            "-o",
+            "set",
+            "--seconds",
+            0.04,
+            *options,
+            cwd=tmp_path,
+        ).stderr
 
-    assert "warning" not in capture("good", "--freq", "100M", "--rate", "2M", "--gain", 12, "--takes", 3)
+    assert "warning" not in capture(
+        "good", "--freq", "100M", "--rate", "2M", "--gain", 12, "--takes", 3
+    )
     assert "Heard nothing" in capture("quiet", "--takes", 1)
     assert "clipped" in capture("loud", "--takes", 1)
     takes = open_recordings(tmp_path / "set" / "my van")
-    assert [(one.length, one.frequency, one.sample_rate, one.gain) for one in takes] == [(80_000, 99.5e6, 2e6, 12)] * 5
+    assert [(one.length, one.frequency, one.sample_rate, one.gain) for one in takes] == [
+        (80_000, 99.5e6, 2e6, 12)
+    ] * 5
     assert [part.start for part in takes[0].stretches] == [0, 50_000]
-    np.testing.assert_array_equal(takes[0].read(0, 80_000), np.fromfile(tmp_path / "good.cf32", np.complex64)[:80_000])
+    np.testing.assert_array_equal(
+        takes[0].read(0, 80_000), np.fromfile(tmp_path / "good.cf32", np.complex64)[:80_000]
+    )
     sigmf.fromfile(takes[0].name).validate()
 
 
 def test_a_missing_or_unnamed_device_is_named(station, tmp_path):
-    assert "cannot be opened" in refusal("live", station.model, "--device", "driver=playback,file=absent")
+    assert "cannot be opened" in refusal(
+        "live", station.model, "--device", "driver=playback,file=absent"
+    )
     assert "name the radio" in refusal("live", station.model, "--device", "serial=1")
-    assert "no slash" in refusal("capture", "--device", "driver=playback", "--label", "../up", "-o", tmp_path / "set")
+    assert "no slash" in refusal(
+        "capture", "--device", "driver=playback", "--label", "../up", "-o", tmp_path / "set"
+    )
     assert os.listdir(tmp_path) == []

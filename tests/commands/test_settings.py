@@ -12,8 +12,18 @@ def read(folder, content):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_numbers_as_people_type_them_over_a_preset(tmp_path, encoding):
-    settings = read(tmp_path, "learning_rate: 1e-3\r\nepochs: 010\r\naugment: no\r\npreset: model-a\r\nbatch_size: '32'\r\n".encode(encoding))
-    assert (settings.learning_rate, settings.epochs, settings.augment, settings.batch_size, settings.center_weight) == (0.001, 10, False, 32, 0.1)
+    settings = read(
+        tmp_path,
+        "learning_rate: 1e-3\r\nepochs: 010\r\naugment: no\r\npreset: model-a"
+        "\r\nbatch_size: '32'\r\n".encode(encoding),
+    )
+    assert (
+        settings.learning_rate,
+        settings.epochs,
+        settings.augment,
+        settings.batch_size,
+        settings.center_weight,
+    ) == (0.001, 10, False, 32, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +45,10 @@ def test_mistakes_are_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@given(st.sampled_from([*Settings.__annotations__, "preset", "[a]", "7"]), st.text(" -.019e[]{}:,&*!nul~\n", max_size=8))
+@given(
+    st.sampled_from([*Settings.__annotations__, "preset", "[a]", "7"]),
+    st.text(" -.019e[]{}:,&*!nul~\n", max_size=8),
+)
 def test_any_value_is_taken_or_named(tmp_path_factory, key, value):
     try:
         assert read(tmp_path_factory.mktemp("y"), f"{key}: {value}").epochs >= 1

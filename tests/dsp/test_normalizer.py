@@ -2,20 +2,31 @@ import numpy as np
 import pytest
 from gnuradio import blocks, gr, ltssei
 from gnuradio.ltssei.dsp import normalize
+from helpers import noise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import noise
 
-
-@given(st.integers(32, 5000), st.integers(1, 6), st.booleans(), st.integers(-8, 8), st.integers(1, 4))
+@given(
+    st.integers(32, 5000), st.integers(1, 6), st.booleans(), st.integers(-8, 8), st.integers(1, 4)
+)
 def test_the_block_is_equation_3(window, count, real, exponent, chunk):
-    rows = ((noise(window * count, window) + (2 - 1j)) * 10.0**exponent).astype(np.complex64).reshape(count, -1)
+    rows = (
+        ((noise(window * count, window) + (2 - 1j)) * 10.0**exponent)
+        .astype(np.complex64)
+        .reshape(count, -1)
+    )
     rows.imag *= 0.5  # an imbalance, which must survive
     rows = rows.real.copy() if real else rows
-    source, sink = (blocks.vector_source_f, blocks.vector_sink_f) if real else (blocks.vector_source_c, blocks.vector_sink_c)
+    source, sink = (
+        (blocks.vector_source_f, blocks.vector_sink_f)
+        if real
+        else (blocks.vector_source_c, blocks.vector_sink_c)
+    )
     graph, result = gr.top_block(), sink(window)
-    graph.connect(source(rows.ravel().tolist(), False, window), ltssei.normalizer(window, real), result)
+    graph.connect(
+        source(rows.ravel().tolist(), False, window), ltssei.normalizer(window, real), result
+    )
     graph.run(chunk)
 
     exact = rows.astype(float if real else complex)

@@ -3,10 +3,9 @@ import pmt
 import pytest
 from gnuradio import blocks, gr, ltssei
 from gnuradio.ltssei.dsp import WINDOW_INFO, Cutter, Slicing
+from helpers import noise, tone
 from hypothesis import given
 from hypothesis import strategies as st
-
-from helpers import noise, tone
 
 
 def tag(offset, key, value):
@@ -18,8 +17,16 @@ def clock(seconds, fraction):
 
 
 def through_block(samples, slicing, tags=(), chunk=4096, sample_rate=0):
-    source, sink = (blocks.vector_source_f, blocks.vector_sink_f) if slicing.real else (blocks.vector_source_c, blocks.vector_sink_c)
-    graph, feed, cutter = gr.top_block(), source(samples.tolist(), False, 1, list(tags)), ltssei.slicer(slicing, sample_rate=sample_rate)
+    source, sink = (
+        (blocks.vector_source_f, blocks.vector_sink_f)
+        if slicing.real
+        else (blocks.vector_source_c, blocks.vector_sink_c)
+    )
+    graph, feed, cutter = (
+        gr.top_block(),
+        source(samples.tolist(), False, 1, list(tags)),
+        ltssei.slicer(slicing, sample_rate=sample_rate),
+    )
     windows, info = sink(slicing.window), blocks.vector_sink_b(WINDOW_INFO.itemsize)
     graph.connect(feed, cutter, windows)
     graph.connect((cutter, 1), info)
@@ -30,12 +37,19 @@ def through_block(samples, slicing, tags=(), chunk=4096, sample_rate=0):
 
 def in_pieces(samples, slicing, sizes):
     cutter = Cutter(slicing)
-    parts = [cutter.push(piece) for piece in np.split(samples, np.cumsum(sizes, dtype=int))] + [cutter.restart()]
+    parts = [cutter.push(piece) for piece in np.split(samples, np.cumsum(sizes, dtype=int))] + [
+        cutter.restart()
+    ]
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @given(
-    st.integers(32, 300), st.integers(1, 500), st.integers(0, 3000), st.integers(1, 700), st.booleans(), st.sets(st.integers(1, 2999), max_size=4)
+    st.integers(32, 300),
+    st.integers(1, 500),
+    st.integers(0, 3000),
+    st.integers(1, 700),
+    st.booleans(),
+    st.sets(st.integers(1, 2999), max_size=4),
 )
 def test_windows_are_plain_slices_between_breaks(window, step, length, chunk, real, breaks):
     ramp = np.arange(length, dtype=np.float32) * (1 if real else np.complex64(1 - 2j))
@@ -44,11 +58,15 @@ def test_windows_are_plain_slices_between_breaks(window, step, length, chunk, re
     tags += [tag(offset, "note", pmt.PMT_T) for offset in range(7, length, 97)]
     windows, info = through_block(ramp, Slicing(window, step, real), tags, chunk)
 
-    stretches = [range(a, b - window + 1, step) for a, b in zip([0, *breaks], [*breaks, length], strict=True)]
+    stretches = [
+        range(a, b - window + 1, step) for a, b in zip([0, *breaks], [*breaks, length], strict=True)
+    ]
     starts = [start for stretch in stretches for start in stretch]
     assert info["sample_start"].tolist() == starts
     assert windows.tolist() == [ramp[start : start + window].tolist() for start in starts]
-    assert info["sample_start"][info["last"] == 1].tolist() == [stretch[-1] for stretch in stretches if stretch]
+    assert info["sample_start"][info["last"] == 1].tolist() == [
+        stretch[-1] for stretch in stretches if stretch
+    ]
     np.testing.assert_allclose(info["power"], (abs(windows) ** 2).mean(1), rtol=1e-4)
 
 
@@ -102,7 +120,13 @@ def assert_fill(found, spans, slack=200):
         (1_600_000, [(90_000, 90_000 + 30 * 48_000, 0.1)]),
         (100_000, []),
     ],
-    ids=["stronger neighbour", "starts in mid-burst", "starts in a long burst", "30 s push-to-talk", "noise"],
+    ids=[
+        "stronger neighbour",
+        "starts in mid-burst",
+        "starts in a long burst",
+        "30 s push-to-talk",
+        "noise",
+    ],
 )
 def test_windows_fill_the_bursts_and_nothing_else(length, spans):
     assert_fill(bursts_in(keyed(length, spans)), spans)
@@ -112,7 +136,9 @@ def test_windows_fill_the_bursts_and_nothing_else(length, spans):
 def test_a_noisy_stretch_is_no_burst_and_hides_none(impulsive):
     spans = [(120_000, 123_000, 1), (260_000, 263_000, 0.06)]
     samples = keyed(300_000, spans)
-    samples[80_000:200_000] += noise(120_000, 1, 0.06) * (abs(noise(120_000, 2)) if impulsive else 1)
+    samples[80_000:200_000] += noise(120_000, 1, 0.06) * (
+        abs(noise(120_000, 2)) if impulsive else 1
+    )
     assert_fill(bursts_in(samples), spans)
 
 
@@ -132,7 +158,9 @@ def test_bursts_are_found_in_digital_silence():
 @given(st.lists(st.integers(1, 30_000), max_size=12), st.sampled_from([1, 3]), st.integers(0, 5))
 def test_bursts_do_not_depend_on_how_the_stream_is_split(sizes, decimation, seed):
     samples = keyed(150_000, [(0, 2000, 0.2), (70_000, 76_000, 0.05), (140_000, 150_000, 1)], seed)
-    slicing = Slicing(200, 150, bursts=True, channel_offset=0.04 * (decimation > 1), decimation=decimation)
+    slicing = Slicing(
+        200, 150, bursts=True, channel_offset=0.04 * (decimation > 1), decimation=decimation
+    )
     whole, split = in_pieces(samples, slicing, []), in_pieces(samples, slicing, sizes)
     assert len(whole[0]) > 20
     np.testing.assert_allclose(split[0], whole[0], atol=1e-6)
@@ -142,21 +170,37 @@ def test_bursts_do_not_depend_on_how_the_stream_is_split(sizes, decimation, seed
 
 @pytest.mark.parametrize("chunk", [17, 5000])
 def test_the_block_finds_the_bursts_that_training_does(chunk):
-    samples, slicing = keyed(90_000, [(3000, 6000, 0.2), (86_000, 90_000, 0.2)]), Slicing(256, 100, bursts=True)
-    np.testing.assert_array_equal(through_block(samples, slicing, chunk=chunk)[0], in_pieces(samples, slicing, [])[0])
+    samples, slicing = (
+        keyed(90_000, [(3000, 6000, 0.2), (86_000, 90_000, 0.2)]),
+        Slicing(256, 100, bursts=True),
+    )
+    np.testing.assert_array_equal(
+        through_block(samples, slicing, chunk=chunk)[0], in_pieces(samples, slicing, [])[0]
+    )
 
 
 @pytest.mark.parametrize(("up", "down"), [(1, 20), (2, 5), (3, 2)])
 def test_a_channel_is_moved_to_zero_and_its_neighbour_removed(up, down):
     inside, neighbour = 0.1 + 0.2 * min(1, up / down), 0.1 - 0.7 * up / down
     samples = tone(60_000, inside) + tone(60_000, neighbour, 10 * (up < down))
-    windows, info = in_pieces(samples, Slicing(600, 600, channel_offset=0.1, interpolation=up, decimation=down), [777])
+    windows, info = in_pieces(
+        samples, Slicing(600, 600, channel_offset=0.1, interpolation=up, decimation=down), [777]
+    )
     positions = info["sample_start"][:, None] + np.arange(600) * down / up
     assert len(windows) >= 4
     np.testing.assert_allclose(windows, np.exp(2j * np.pi * (inside - 0.1) * positions), atol=0.01)
 
 
-@pytest.mark.parametrize("bad", [{"window": 3}, {"window": 10**6}, {"step": -1}, {"decimation": 0}, {"threshold_db": float("nan")}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"window": 3},
+        {"window": 10**6},
+        {"step": -1},
+        {"decimation": 0},
+        {"threshold_db": float("nan")},
+    ],
+)
 def test_bad_settings_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         ltssei.slicer(**bad)

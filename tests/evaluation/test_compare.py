@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from gnuradio import ltssei
 from gnuradio.ltssei.evaluation.metrics import Tally
+from helpers import refusal, run
 from playwright.sync_api import sync_playwright
 from sklearn import metrics
-
-from helpers import refusal, run
 
 MARKUP = "<img src=x onerror=alert(1)> $\\bad$"
 EXPERIMENT = """
@@ -42,18 +41,37 @@ def test_metrics_agree_with_scikit_learn():
     truth, logits = np.sort(rng.integers(4, size=300)), rng.normal(size=(300, 4))
     scores = Tally(list("abcd")).add_all(truth, truth, logits + np.eye(4)[truth]).scores().as_dict()
     guesses = (logits + np.eye(4)[truth]).argmax(1)
-    expected = [metrics.accuracy_score(truth, guesses), *metrics.precision_recall_fscore_support(truth, guesses, average="macro")[:3]]
-    assert [scores[name] for name in ("accuracy", "precision", "recall", "f1")] == pytest.approx(expected)
+    expected = [
+        metrics.accuracy_score(truth, guesses),
+        *metrics.precision_recall_fscore_support(truth, guesses, average="macro")[:3],
+    ]
+    assert [scores[name] for name in ("accuracy", "precision", "recall", "f1")] == pytest.approx(
+        expected
+    )
 
 
 def test_results_state_their_protocol_and_spread(folder):
     results = json.loads((folder / "out/results.json").read_text())
-    assert [(row["pair"], row["scored_windows_adapted_to"]) for row in results["results"]] == [("=1+1", False)] * 3 + [("later", True)] * 3
-    assert {row["protocol"] for row in results["results"]} == {"papers': joint training from scratch, default, 6 epochs"}
-    runs = [one["accuracy"] for one in results["runs"] if (one["pair"], one["method"]) == ("later", "source-only")]
-    assert (results["results"][3]["accuracy"], results["results"][3]["accuracy_std"]) == pytest.approx((np.mean(runs), np.std(runs, ddof=1)))
+    assert [(row["pair"], row["scored_windows_adapted_to"]) for row in results["results"]] == [
+        ("=1+1", False)
+    ] * 3 + [("later", True)] * 3
+    assert {row["protocol"] for row in results["results"]} == {
+        "papers': joint training from scratch, default, 6 epochs"
+    }
+    runs = [
+        one["accuracy"]
+        for one in results["runs"]
+        if (one["pair"], one["method"]) == ("later", "source-only")
+    ]
+    assert (
+        results["results"][3]["accuracy"],
+        results["results"][3]["accuracy_std"],
+    ) == pytest.approx((np.mean(runs), np.std(runs, ddof=1)))
     assert results["results"][2]["accuracy"] > 0.9 > results["results"][0]["accuracy"]
-    assert all(len(one["history"]) == 6 and "target accuracy" in one["history"][0] for one in results["runs"])
+    assert all(
+        len(one["history"]) == 6 and "target accuracy" in one["history"][0]
+        for one in results["runs"]
+    )
     with (folder / "out/results.csv").open() as file:
         assert next(csv.DictReader(file))["pair"] == "'=1+1"
 
@@ -68,10 +86,22 @@ def test_it_resumes_without_redoing_finished_runs(folder):
 
 
 def test_grids_and_shares_through_the_api(folder, tmp_path):
-    pair = ltssei.Pair(*(folder / "data" / part for part in ("source", "day-01/target", "day-01/truth")))
+    pair = ltssei.Pair(
+        *(folder / "data" / part for part in ("source", "day-01/target", "day-01/truth"))
+    )
     grid = {"alignment_weight": [0, 1e-2]}
-    rows = ltssei.compare([pair], tmp_path, methods=["mmd:both"], arch="paper-b", grid=grid, shares=[0.2, 1], settings={"epochs": 1, "batch_size": 16}).rows()
-    assert [(row["share"], row["varied"]) for row in rows] == [(share, f"alignment_weight={weight}") for share in (0.2, 1) for weight in (0, 0.01)]
+    rows = ltssei.compare(
+        [pair],
+        tmp_path,
+        methods=["mmd:both"],
+        arch="paper-b",
+        grid=grid,
+        shares=[0.2, 1],
+        settings={"epochs": 1, "batch_size": 16},
+    ).rows()
+    assert [(row["share"], row["varied"]) for row in rows] == [
+        (share, f"alignment_weight={weight}") for share in (0.2, 1) for weight in (0, 0.01)
+    ]
 
 
 def test_a_mistake_in_an_experiment_is_named_before_any_run(folder):
@@ -86,13 +116,44 @@ def test_a_mistake_in_an_experiment_is_named_before_any_run(folder):
 def test_reports_stand_alone_in_a_browser_and_names_stay_text(folder):
     run("train", "data/source", "-o", "model", "--epochs", 3, cwd=folder)
     run("evaluate", "model", "data/day-01/truth", "--report", "evaluation.html", cwd=folder)
-    run("adapt", "model", "--source", "data/source", "--target", "data/day-01/target", "-o", "new", "--epochs", 3, "--report", "adaptation.html", cwd=folder)
-    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet) as browser:
-        for name, figures in (("out/report.html", 21), ("evaluation.html", 2), ("adaptation.html", 5)):
+    run(
+        "adapt",
+        "model",
+        "--source",
+        "data/source",
+        "--target",
+        "data/day-01/target",
+        "-o",
+        "new",
+        "--epochs",
+        3,
+        "--report",
+        "adaptation.html",
+        cwd=folder,
+    )
+    quiet = [
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet) as browser,
+    ):
+        for name, figures in (
+            ("out/report.html", 21),
+            ("evaluation.html", 2),
+            ("adaptation.html", 5),
+        ):
             page, requests = browser.new_page(), []
             page.on("request", lambda request, requests=requests: requests.append(request.url))
             page.goto((folder / name).as_uri())
-            assert [url for url in requests if not url.startswith("data:")] == [(folder / name).as_uri()]
-            assert page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth > 0)") == [True] * figures
+            assert [url for url in requests if not url.startswith("data:")] == [
+                (folder / name).as_uri()
+            ]
+            assert (
+                page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth > 0)")
+                == [True] * figures
+            )
             assert page.locator(".confusion th", has_text=MARKUP).count() >= 2

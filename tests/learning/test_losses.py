@@ -14,11 +14,18 @@ CENTERS = torch.randn(4, 4, dtype=torch.float64, generator=torch.Generator().man
 
 def assert_same(ours, naive, seed):
     generator = torch.Generator().manual_seed(seed)
-    inputs = [torch.randn(rows, 4, dtype=torch.float64, generator=generator).add(rows / 7).requires_grad_() for rows in (7, 5)]
+    inputs = [
+        torch.randn(rows, 4, dtype=torch.float64, generator=generator)
+        .add(rows / 7)
+        .requires_grad_()
+        for rows in (7, 5)
+    ]
     values = ours(*inputs), naive(*inputs)
     assert values[1] > 0
     torch.testing.assert_close(*values)
-    torch.testing.assert_close(*(torch.autograd.grad(value, inputs, materialize_grads=True) for value in values))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(value, inputs, materialize_grads=True) for value in values)
+    )
 
 
 def mean(values):
@@ -27,36 +34,58 @@ def mean(values):
 
 
 def softmax(source, _):
-    return -mean(torch.log(row[label].exp() / row.exp().sum()) for row, label in zip(source, LABELS, strict=True))
+    return -mean(
+        torch.log(row[label].exp() / row.exp().sum())
+        for row, label in zip(source, LABELS, strict=True)
+    )
 
 
 def center(source, _):
-    pull = sum(((row - CENTERS[label]) ** 2).sum() for row, label in zip(source, LABELS, strict=True))
+    pull = sum(
+        ((row - CENTERS[label]) ** 2).sum() for row, label in zip(source, LABELS, strict=True)
+    )
     means = [mean(source[label == LABELS]) for label in range(3)]
-    return (pull + sum(max(0, 6 - ((a - b) ** 2).sum()) for a, b in itertools.permutations(means, 2))) / 2
+    return (
+        pull + sum(max(0, 6 - ((a - b) ** 2).sum()) for a, b in itertools.permutations(means, 2))
+    ) / 2
 
 
 def homm(source, target):
-    cubes = [mean(torch.einsum("i,j,k->ijk", row, row, row) for row in rows) for rows in (source, target)]
+    cubes = [
+        mean(torch.einsum("i,j,k->ijk", row, row, row) for row in rows) for rows in (source, target)
+    ]
     return ((cubes[0] - cubes[1]) ** 2).sum() / 4**3
 
 
 def mmd(source, target):
-    return sum(sign * mean(a @ b for a in x for b in y) for sign, x, y in ((1, source, source), (1, target, target), (-2, source, target)))
+    return sum(
+        sign * mean(a @ b for a in x for b in y)
+        for sign, x, y in ((1, source, source), (1, target, target), (-2, source, target))
+    )
 
 
 def dan(source, target):
-    gaps = sorted(((a - b) ** 2).sum().item() for a, b in itertools.combinations([*source, *target], 2))
+    gaps = sorted(
+        ((a - b) ** 2).sum().item() for a, b in itertools.combinations([*source, *target], 2)
+    )
     median = gaps[(len(gaps) - 1) // 2]
 
     def kernel(x, y):
-        return mean(torch.exp(-((a - b) ** 2).sum() / (median * width)) for a in x for b in y for width in (0.25, 0.5, 1, 2, 4))
+        return mean(
+            torch.exp(-((a - b) ** 2).sum() / (median * width))
+            for a in x
+            for b in y
+            for width in (0.25, 0.5, 1, 2, 4)
+        )
 
     return kernel(source, source) + kernel(target, target) - 2 * kernel(source, target)
 
 
 def coral(source, target):
-    covariances = [sum(torch.outer(row - mean(x), row - mean(x)) for row in x) / (len(x) - 1) for x in (source, target)]
+    covariances = [
+        sum(torch.outer(row - mean(x), row - mean(x)) for row in x) / (len(x) - 1)
+        for x in (source, target)
+    ]
     return ((covariances[0] - covariances[1]) ** 2).sum() / (4 * 4**2)
 
 
@@ -97,7 +126,9 @@ def test_centres_move_by_equation_12():
     features = torch.arange(28, dtype=torch.float64).reshape(7, 4)
     for label, step in enumerate(losses.center_step(features, LABELS, CENTERS)):
         members = features[label == LABELS]
-        torch.testing.assert_close(step, sum((CENTERS[label] - row for row in members), 0 * step) / (1 + len(members)))
+        torch.testing.assert_close(
+            step, sum((CENTERS[label] - row for row in members), 0 * step) / (1 + len(members))
+        )
 
 
 def test_the_reversal_layer_passes_values_and_turns_gradients():
@@ -110,6 +141,11 @@ def test_the_reversal_layer_passes_values_and_turns_gradients():
 
 def test_the_presets_follow_table_3_and_equations_25_and_26():
     a, b = (updated(Settings(), {"preset": name}) for name in ("model-a", "model-b"))
-    assert (a.rate_at(0.7), a.adversarial_weight_at(0.7), a.center_weight, a.margin) == (0.0007, 0.01, 0.1, 100)
+    assert (a.rate_at(0.7), a.adversarial_weight_at(0.7), a.center_weight, a.margin) == (
+        0.0007,
+        0.01,
+        0.1,
+        100,
+    )
     assert b.rate_at(0.5) == pytest.approx(0.001 / 1.5)
     assert b.adversarial_weight_at(0.2) == pytest.approx(math.tanh(1))

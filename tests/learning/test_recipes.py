@@ -8,7 +8,6 @@ import torch
 from gnuradio import ltssei
 from gnuradio.ltssei.simulation.scenarios import SCENARIOS, Scenario
 from gnuradio.ltssei.simulation.world import World
-
 from helpers import REAL, needs_real_recordings, noise
 
 WINDOW = 1024
@@ -22,7 +21,11 @@ def heard(world, transmitters, takes, length=30, names=None):
 
 
 def named(model, world, transmitter):
-    return [decision.emitter for _ in range(3) for decision in ltssei.identify(model, world.take(transmitter, 48 * WINDOW))]
+    return [
+        decision.emitter
+        for _ in range(3)
+        for decision in ltssei.identify(model, world.take(transmitter, 48 * WINDOW))
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,9 @@ def test_auto_recovers_from_a_skewed_target_whatever_labels_it_carries(first_day
     outcome = ltssei.adapt(model, source, target)
     assert outcome.model.provenance.trusted
     assert outcome.model.provenance.adapted_from == model.id
-    assert outcome.details["shares"] == pytest.approx({"0": 0.5, "1": 0.125, "2": 0.125, "3": 0.125, "4": 0}, abs=0.03)
+    assert outcome.details["shares"] == pytest.approx(
+        {"0": 0.5, "1": 0.125, "2": 0.125, "3": 0.125, "4": 0}, abs=0.03
+    )
     assert ltssei.evaluate(outcome.model, heard(world, range(5), 2)).accuracy > 0.97
     assert named(outcome.model, world, 1) == ["1"] * 9
     assert named(outcome.model, world, 6) == named(outcome.model, world, 7) == [None] * 9
@@ -57,7 +62,11 @@ def test_auto_recovers_from_a_skewed_target_whatever_labels_it_carries(first_day
 
 def test_a_target_of_noise_leaves_the_model_as_it_was_and_untrusted(first_day):
     source, model = first_day
-    after = ltssei.adapt(model, source, ltssei.windows(noise(200 * WINDOW).reshape(200, -1), bursts=np.arange(200) // 20)).model
+    after = ltssei.adapt(
+        model,
+        source,
+        ltssei.windows(noise(200 * WINDOW).reshape(200, -1), bursts=np.arange(200) // 20),
+    ).model
     assert not after.provenance.trusted
     assert after.weights == model.weights
     assert "--labelled" in after.provenance.notes[-1]
@@ -67,7 +76,9 @@ def test_labelled_recordings_settle_what_no_unlabelled_method_can(first_day, wor
     source, model = first_day
     world.next_day()
     world.transmitters[:2] = world.transmitters[1::-1]  # the two have exchanged their radios
-    outcome = ltssei.adapt(model, source, heard(world, range(5), 4), labelled=heard(world, [0, 1], 1, length=10))
+    outcome = ltssei.adapt(
+        model, source, heard(world, range(5), 4), labelled=heard(world, [0, 1], 1, length=10)
+    )
     assert outcome.details["doubts"] == []
     assert ltssei.evaluate(outcome.model, heard(world, range(5), 2)).accuracy > 0.95
 
@@ -78,8 +89,12 @@ def test_the_papers_methods_recover_too(first_day, world, method):
     world.next_day()
     world.receiver = replace(world.receiver, carrier=0.012)
     truth = heard(world, range(5), 2)
-    after = ltssei.adapt(model, source, heard(world, range(5), 4), method=method, settings={"epochs": 8}).model
-    assert ltssei.evaluate(model, truth).accuracy < 0.7 < 0.88 < ltssei.evaluate(after, truth).accuracy
+    after = ltssei.adapt(
+        model, source, heard(world, range(5), 4), method=method, settings={"epochs": 8}
+    ).model
+    assert (
+        ltssei.evaluate(model, truth).accuracy < 0.7 < 0.88 < ltssei.evaluate(after, truth).accuracy
+    )
 
 
 def test_an_enrolled_emitter_joins_the_others_and_can_be_adapted(first_day, world):
@@ -97,7 +112,9 @@ def test_a_neighbour_s_bursts_are_set_aside(world):
     transmitters = [0, 0, 0, 0, 8] * 2 + [1, 1, 1, 1, 8] * 2 + [2, 2, 2, 2, 8] * 2
     outcome = ltssei.train(heard(world, transmitters, 1, length=24, names=np.arange(30) // 10))
     assert outcome.details["windows_set_aside"] == 6 * 24
-    assert sum("Set aside 2 of the 10 bursts" in note for note in outcome.model.provenance.notes) == 3
+    assert (
+        sum("Set aside 2 of the 10 bursts" in note for note in outcome.model.provenance.notes) == 3
+    )
     assert named(outcome.model, world, 8) == [None] * 9
 
 
@@ -109,7 +126,11 @@ def test_train_owns_up_to_twins_lone_takes_and_the_carrier():
     notes = " ".join(outcome.model.provenance.notes)
     assert "Cannot tell 0 and 1 apart" in notes
     assert "unverified, because there is only one recording of 2" in notes
-    assert outcome.details["accuracy_without_carrier"] < 0.45 < outcome.model.provenance.held_out_accuracy
+    assert (
+        outcome.details["accuracy_without_carrier"]
+        < 0.45
+        < outcome.model.provenance.held_out_accuracy
+    )
     assert not outcome.model.provenance.trusted
 
 
@@ -122,12 +143,23 @@ def test_a_fixed_id_in_the_payload_does_not_carry_the_name_with_it(world):
             symbols = world.rng.choice([-1.0, 1.0], (280, 2)) @ [1, 1j]
             symbols[20:68] = ids[identity]
             signal = np.convolve(symbols.repeat(4) / 2**0.5, np.hanning(5) / 2)
-            rows.append(world.receiver.hear(world.transmitters[transmitter].send(signal, world.rng), 1, world.rng)[40:][:WINDOW])
+            rows.append(
+                world.receiver.hear(
+                    world.transmitters[transmitter].send(signal, world.rng), 1, world.rng
+                )[40:][:WINDOW]
+            )
         return np.array(rows)
 
     labels = np.repeat([0, 1], 120)
-    model = ltssei.train(ltssei.windows(np.r_[bursts(0, 0, 120), bursts(1, 1, 120)], labels, np.arange(240) // 20)).model
-    assert ltssei.evaluate(model, ltssei.windows(np.r_[bursts(0, 1, 120), bursts(1, 0, 120)], labels)).accuracy > 0.95
+    model = ltssei.train(
+        ltssei.windows(np.r_[bursts(0, 0, 120), bursts(1, 1, 120)], labels, np.arange(240) // 20)
+    ).model
+    assert (
+        ltssei.evaluate(
+            model, ltssei.windows(np.r_[bursts(0, 1, 120), bursts(1, 0, 120)], labels)
+        ).accuracy
+        > 0.95
+    )
 
 
 def test_confidence_matches_how_often_it_is_right():
@@ -135,7 +167,9 @@ def test_confidence_matches_how_often_it_is_right():
     world.receiver = replace(world.receiver, snr_db=2)
     model, truth = ltssei.train(heard(world, range(8), 8)).model, heard(world, range(8), 4)
     decisions = ltssei.identify(model, truth.samples)
-    right = np.array([one.nearest == str(label) for one, label in zip(decisions, truth.labels, strict=True)])
+    right = np.array(
+        [one.nearest == str(label) for one, label in zip(decisions, truth.labels, strict=True)]
+    )
     confidence = np.array([one.confidence for one in decisions])
     assert 0.3 < right.mean() < 0.9
     for half in (confidence < np.median(confidence), confidence >= np.median(confidence)):
@@ -145,15 +179,33 @@ def test_confidence_matches_how_often_it_is_right():
 def test_real_samples_and_a_user_s_own_extractor(tmp_path):
     def rows(seed):
         phases = np.random.default_rng(seed).uniform(0, 7, (240, 1))
-        return np.cos(np.repeat([0.5, 1.1], 120)[:, None] * np.arange(256) + phases) + noise(240 * 256, seed, 0.3).real.reshape(240, -1)
+        return np.cos(np.repeat([0.5, 1.1], 120)[:, None] * np.arange(256) + phases) + noise(
+            240 * 256, seed, 0.3
+        ).real.reshape(240, -1)
 
-    layers = torch.nn.Conv1d(1, 6, 9), torch.nn.BatchNorm1d(6), torch.nn.ReLU(), torch.nn.AdaptiveAvgPool1d(1)
-    extractor, labels, quick = torch.nn.Sequential(*layers), np.repeat(["low", "high"], 120), {"epochs": 3}
+    layers = (
+        torch.nn.Conv1d(1, 6, 9),
+        torch.nn.BatchNorm1d(6),
+        torch.nn.ReLU(),
+        torch.nn.AdaptiveAvgPool1d(1),
+    )
+    extractor, labels, quick = (
+        torch.nn.Sequential(*layers),
+        np.repeat(["low", "high"], 120),
+        {"epochs": 3},
+    )
     source = ltssei.windows(rows(0), labels, np.arange(240) // 30)
     ltssei.train(source, arch=extractor, settings=quick).model.save(tmp_path / "model")
     with pytest.raises(ltssei.InputError, match="extractor"):
         ltssei.adapt(tmp_path / "model", source, ltssei.windows(rows(1)))
-    adapted = ltssei.adapt(tmp_path / "model", source, ltssei.windows(rows(1)), method="sepbn-dann", extractor=extractor, settings=quick)
+    adapted = ltssei.adapt(
+        tmp_path / "model",
+        source,
+        ltssei.windows(rows(1)),
+        method="sepbn-dann",
+        extractor=extractor,
+        settings=quick,
+    )
     assert ltssei.evaluate(adapted.model, ltssei.windows(rows(2), labels)).accuracy > 0.99
 
 
@@ -163,5 +215,12 @@ def test_real_tyre_sensors_are_named_and_a_stranger_is_not():
     scores = ltssei.evaluate(model, REAL / "tyres/test")
     assert scores.recording_accuracy == 1
     assert scores.accuracy >= 0.95
-    assert {decision.emitter for decision in ltssei.identify(model, REAL / "tyres/strangers")} == {None}
-    assert np.mean([decision.emitter is None for decision in ltssei.identify(model, REAL / "tyres/test")]) < 0.1
+    assert {decision.emitter for decision in ltssei.identify(model, REAL / "tyres/strangers")} == {
+        None
+    }
+    assert (
+        np.mean(
+            [decision.emitter is None for decision in ltssei.identify(model, REAL / "tyres/test")]
+        )
+        < 0.1
+    )

@@ -11,7 +11,6 @@ from gnuradio.ltssei.learning.methods import METHODS, method_named
 from gnuradio.ltssei.learning.networks import DomainNorm, FrontEnd, Network
 from gnuradio.ltssei.learning.trainer import Objective, Run, Trainer, seeded
 from gnuradio.ltssei.settings import Settings
-
 from helpers import ROOT, noise
 
 SETTINGS = Settings(epochs=4, batch_size=16, mixed_precision=False)
@@ -26,7 +25,9 @@ def made(arch="paper-b"):
 
 def trained(method, run=None, observer=None, arch="paper-b"):
     network, source, target = made(arch)
-    Trainer(network, method_named(method), SETTINGS, run or Run()).fit(source, LABELS, target, observer)
+    Trainer(network, method_named(method), SETTINGS, run or Run()).fit(
+        source, LABELS, target, observer
+    )
     return network.state_dict()
 
 
@@ -36,7 +37,9 @@ def same(first, second):
 
 def test_every_method_trains_its_own_way():
     names = [*METHODS, "mmd:shallow", "mmd:both", "lts-sei+sepbn"]
-    assert len({trained(name, arch="default")["classifier.0.weight"].numpy().tobytes() for name in names}) == len(names)
+    assert len(
+        {trained(name, arch="default")["classifier.0.weight"].numpy().tobytes() for name in names}
+    ) == len(names)
 
 
 def test_a_seed_decides_the_model_and_an_observer_cannot():
@@ -62,14 +65,20 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, method, arch):
 
     with pytest.raises(KeyboardInterrupt):
         trained(method, Run(checkpoints=tmp_path), interrupt, arch)
-    assert same(trained(method, Run(checkpoints=tmp_path), interrupt, arch), trained(method, arch=arch))
+    assert same(
+        trained(method, Run(checkpoints=tmp_path), interrupt, arch), trained(method, arch=arch)
+    )
     assert len(epochs) == 5
 
 
 def test_lts_sei_descends_equations_22_to_24():
     network, source, target = made()
     settings = Settings(center_weight=0.3, alignment_weight=0.7, mixed_precision=False)
-    objective, inputs, labels = Objective(network, METHODS["lts-sei"], settings), torch.cat([source, target]), torch.from_numpy(LABELS)
+    objective, inputs, labels = (
+        Objective(network, METHODS["lts-sei"], settings),
+        torch.cat([source, target]),
+        torch.from_numpy(LABELS),
+    )
     objective(inputs, labels, 0.2)[0].backward()
 
     shallow = network.extractor(inputs)
@@ -77,14 +86,24 @@ def test_lts_sei_descends_equations_22_to_24():
     hybrid = losses.softmax_loss(deep[:48], labels) + 0.7 * losses.homm(deep[:48], deep[48:])
     hybrid = hybrid + 0.3 * losses.center_loss(deep[:48], labels, torch.zeros(3, 3), 100) / 48
     domain = losses.domain_loss(objective.discriminator(shallow))
-    for part, loss in ((network.extractor, hybrid - 0.2 * domain), (network.classifier, hybrid), (objective.discriminator, domain)):
+    for part, loss in (
+        (network.extractor, hybrid - 0.2 * domain),
+        (network.classifier, hybrid),
+        (objective.discriminator, domain),
+    ):
         parameters = list(part.parameters())
-        torch.testing.assert_close([one.grad for one in parameters], list(torch.autograd.grad(loss, parameters, retain_graph=True)))
+        torch.testing.assert_close(
+            [one.grad for one in parameters],
+            list(torch.autograd.grad(loss, parameters, retain_graph=True)),
+        )
 
 
 def test_the_uniform_loss_leaves_the_discriminator_to_its_own_turn():
     network, source, target = made()
-    trainer, inputs = Trainer(network, METHODS["sepbn-dann"], SETTINGS, Run()), torch.cat([source, target])
+    trainer, inputs = (
+        Trainer(network, METHODS["sepbn-dann"], SETTINGS, Run()),
+        torch.cat([source, target]),
+    )
     trainer.objective(inputs, torch.from_numpy(LABELS), 1)[0].backward()
     assert all(parameter.grad is None for parameter in trainer.opponent.parameters())
     before = trainer.opponent[0].weight.clone()
@@ -97,7 +116,10 @@ def test_separated_norm_keeps_each_domain_s_statistics_and_serves_the_target_s()
     norm.separate()
     result = norm(torch.tensor([[1.0], [3], [100], [300]]))
     torch.testing.assert_close(result.ravel(), torch.tensor([-1.0, 1, -1, 1]))
-    assert (norm.source.running_mean.item(), norm.eval()(torch.tensor([[200.0]])).item()) == pytest.approx((2, 0), abs=1e-6)
+    assert (
+        norm.source.running_mean.item(),
+        norm.eval()(torch.tensor([[200.0]])).item(),
+    ) == pytest.approx((2, 0), abs=1e-6)
 
 
 RANK = """
@@ -118,8 +140,21 @@ def torchrun(*arguments, cwd):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    done = subprocess.run(["env", "GLOO_SOCKET_IFNAME=lo", *launcher, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=200)
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    done = subprocess.run(
+        ["env", "GLOO_SOCKET_IFNAME=lo", *launcher, *map(str, arguments)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
     assert done.returncode == 0, done.stderr
     return done
 
@@ -128,7 +163,9 @@ def test_two_ranks_end_with_the_same_weights_centres_and_statistics(tmp_path):
     (tmp_path / "rank.py").write_text(RANK.format(tests=str(ROOT / "tests")))
     torchrun("rank.py", cwd=tmp_path)
     for name in ("sepbn-dann", "lts-sei+sepbn"):
-        first, second = (safetensors.torch.load_file(tmp_path / f"{name}-{rank}") for rank in (0, 1))
+        first, second = (
+            safetensors.torch.load_file(tmp_path / f"{name}-{rank}") for rank in (0, 1)
+        )
         assert same(first, second)
         assert first["extractor.1.served.running_mean"].any()
     assert first["centers"].any()
@@ -136,6 +173,19 @@ def test_two_ranks_end_with_the_same_weights_centres_and_statistics(tmp_path):
 
 def test_only_one_rank_writes_the_model(tmp_path, station):
     program = f"{sys.prefix}/bin/ltssei"
-    done = torchrun(program, "train", station.truth, "-o", "model", "--epochs", 2, "--window", 512, "--compute", "cpu", cwd=tmp_path)
+    done = torchrun(
+        program,
+        "train",
+        station.truth,
+        "-o",
+        "model",
+        "--epochs",
+        2,
+        "--window",
+        512,
+        "--compute",
+        "cpu",
+        cwd=tmp_path,
+    )
     assert done.stdout.count("Wrote model") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["model"]

@@ -3,6 +3,7 @@ import json
 import struct
 import tarfile
 import zipfile
+from itertools import pairwise
 
 import h5py
 import numpy as np
@@ -13,10 +14,9 @@ import soundfile
 from gnuradio.ltssei import InputError, ReadOptions
 from gnuradio.ltssei.recordings.discovery import open_recordings
 from gnuradio.ltssei.recordings.raw import rate_and_frequency
+from helpers import REAL, needs_real_recordings, noise, write_sigmf
 from hypothesis import given
 from hypothesis import strategies as st
-
-from helpers import REAL, needs_real_recordings, noise, write_sigmf
 
 LEVELS = np.random.default_rng(0).integers(-100, 100, (600, 2))
 SIGNAL = (LEVELS @ [1, 1j] / 128).astype(np.complex64)
@@ -37,23 +37,56 @@ def encoded(kind, bits, order="<"):
 @pytest.mark.parametrize("field", ["c", "r"])
 def test_every_sigmf_datatype(tmp_path, field, name, order):
     datatype = field + name + ("" if name[1:] == "8" else f"_{order}")
-    path = write_sigmf(tmp_path / "a.b", encoded(name[0], int(name[1:]), "<>"[order == "be"]), datatype)
+    path = write_sigmf(
+        tmp_path / "a.b", encoded(name[0], int(name[1:]), "<>"[order == "be"]), datatype
+    )
     for alias in (path, path.with_suffix(".sigmf-data"), path.with_suffix("")):
-        np.testing.assert_array_equal(read(alias), SIGNAL if field == "c" else SIGNAL.view(np.float32))
-    np.testing.assert_allclose(read(path), sigmf.fromfile(str(path), skip_checksum=True).read_samples())
+        np.testing.assert_array_equal(
+            read(alias), SIGNAL if field == "c" else SIGNAL.view(np.float32)
+        )
+    np.testing.assert_allclose(
+        read(path), sigmf.fromfile(str(path), skip_checksum=True).read_samples()
+    )
 
 
-@given(st.lists(st.tuples(st.integers(1, 100), st.integers(0, 9)), min_size=1, max_size=5), st.integers(1, 3), st.data())
+@given(
+    st.lists(st.tuples(st.integers(1, 100), st.integers(0, 9)), min_size=1, max_size=5),
+    st.integers(1, 3),
+    st.data(),
+)
 def test_captures_header_bytes_and_channels(tmp_path_factory, captures, channels, data):
     lengths = [length for length, _ in captures]
-    starts, frames = np.cumsum([0, *lengths]).tolist(), noise(sum(lengths) * channels).reshape(-1, channels)
-    content = b"".join(b"H" * header + frames[a : a + length].tobytes() for a, (length, header) in zip(starts, captures, strict=False))
-    listed = [{"core:sample_start": 50 + a, "core:header_bytes": h, "core:frequency": a} for a, (_, h) in zip(starts, captures, strict=False)]
-    path = write_sigmf(tmp_path_factory.mktemp("s") / "a", content + b"end", captures=listed, num_channels=channels, offset=50, trailing_bytes=3)
-    channel, first = data.draw(st.integers(0, channels - 1)), data.draw(st.integers(0, len(frames) - 1))
+    starts, frames = (
+        np.cumsum([0, *lengths]).tolist(),
+        noise(sum(lengths) * channels).reshape(-1, channels),
+    )
+    content = b"".join(
+        b"H" * header + frames[a : a + length].tobytes()
+        for a, (length, header) in zip(starts, captures, strict=False)
+    )
+    listed = [
+        {"core:sample_start": 50 + a, "core:header_bytes": h, "core:frequency": a}
+        for a, (_, h) in zip(starts, captures, strict=False)
+    ]
+    path = write_sigmf(
+        tmp_path_factory.mktemp("s") / "a",
+        content + b"end",
+        captures=listed,
+        num_channels=channels,
+        offset=50,
+        trailing_bytes=3,
+    )
+    channel, first = (
+        data.draw(st.integers(0, channels - 1)),
+        data.draw(st.integers(0, len(frames) - 1)),
+    )
     (recording,) = open_recordings(path, ReadOptions(channel_index=channel))
-    assert [part[:3] for part in recording.stretches] == list(zip(starts, lengths, starts, strict=False))
-    np.testing.assert_array_equal(recording.read(first, len(frames) - first), frames[first:, channel])
+    assert [part[:3] for part in recording.stretches] == list(
+        zip(starts, lengths, starts, strict=False)
+    )
+    np.testing.assert_array_equal(
+        recording.read(first, len(frames) - first), frames[first:, channel]
+    )
 
 
 @pytest.mark.parametrize("suffix", [".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip"])
@@ -84,13 +117,24 @@ def test_an_archive_or_meta_file_cannot_point_outside_itself(tmp_path):
 def test_a_collection_and_its_folder_give_each_member_once(tmp_path):
     for name in "ab":
         write_sigmf(tmp_path / name, SIGNAL)
-    (tmp_path / "both.sigmf-collection").write_text(json.dumps({"collection": {"core:streams": [{"name": "a"}, {"name": "b"}]}}))
-    assert len(open_recordings(tmp_path / "both.sigmf-collection")) == len(open_recordings(tmp_path)) == 2
+    (tmp_path / "both.sigmf-collection").write_text(
+        json.dumps({"collection": {"core:streams": [{"name": "a"}, {"name": "b"}]}})
+    )
+    assert (
+        len(open_recordings(tmp_path / "both.sigmf-collection"))
+        == len(open_recordings(tmp_path))
+        == 2
+    )
 
 
 @pytest.mark.parametrize(
     ("suffixes", "kind", "bits"),
-    [("cf32 fc32 cfile complex raw CF32", "f", 32), ("cu8 complex16u CU8", "u", 8), ("cs8 complex16s", "i", 8), ("cs16 sc16 complex32s", "i", 16)],
+    [
+        ("cf32 fc32 cfile complex raw CF32", "f", 32),
+        ("cu8 complex16u CU8", "u", 8),
+        ("cs8 complex16s", "i", 8),
+        ("cs16 sc16 complex32s", "i", 16),
+    ],
 )
 def test_raw_extensions(tmp_path, suffixes, kind, bits):
     for suffix in suffixes.split():
@@ -144,7 +188,9 @@ WAV_HEAD = b"RIFF\0\0\0\0WAVE" + chunk(b"fmt ", struct.pack("<HHIIHH", 1, 2, 120
 @given(st.sets(st.integers(1, 599), max_size=8))
 def test_wav_with_many_data_chunks(tmp_path_factory, cuts):
     edges, content = [0, *sorted(cuts), 600], encoded("i", 16)
-    body = b"".join(chunk(b"kiwi", b"odd") + chunk(b"data", content[4 * a : 4 * b]) for a, b in zip(edges, edges[1:], strict=False))  # noqa: RUF007
+    body = b"".join(
+        chunk(b"kiwi", b"odd") + chunk(b"data", content[4 * a : 4 * b]) for a, b in pairwise(edges)
+    )
     (path := tmp_path_factory.mktemp("w") / "a.wav").write_bytes(WAV_HEAD + body)
     np.testing.assert_array_equal(read(path), SIGNAL)
 
@@ -177,7 +223,9 @@ def test_arrays_hold_a_stream_or_rows(tmp_path, array, row_length):
     np.savez_compressed(tmp_path / "b.npz", iq=array, fs=2e6)
     scipy.io.savemat(tmp_path / "c.mat", {"iq": array, "Fs": 2e6, "note": "text"})
     found = open_recordings(tmp_path)
-    assert [(one.row_length, one.sample_rate) for one in found] == [(row_length, rate) for rate in (None, 2e6, 2e6)]
+    assert [(one.row_length, one.sample_rate) for one in found] == [
+        (row_length, rate) for rate in (None, 2e6, 2e6)
+    ]
     for recording in found:
         np.testing.assert_array_equal(recording.read(70, 450), SIGNAL[70:520])
 
@@ -193,7 +241,7 @@ def test_matlab_7_3(tmp_path):
 
 def test_two_arrays_need_a_choice_and_pickles_are_refused(tmp_path):
     np.savez(tmp_path / "a.npz", sent=SIGNAL * 2, heard=SIGNAL)
-    with pytest.raises(InputError, match="sent, heard.*--variable"):
+    with pytest.raises(InputError, match=r"sent, heard.*--variable"):
         read(tmp_path / "a.npz")
     np.testing.assert_array_equal(read(tmp_path / "a.npz", variable="heard"), SIGNAL)
     np.save(tmp_path / "b.npy", np.array([{}] * 40))
@@ -203,7 +251,11 @@ def test_two_arrays_need_a_choice_and_pickles_are_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "declared", "true"),
-    [(noise(4000).astype(complex) / 3, "cf32", "cf64"), (noise(4000).astype(complex), "cf32", "cf64"), (noise(4000), "cf64", "cf32")],
+    [
+        (noise(4000).astype(complex) / 3, "cf32", "cf64"),
+        (noise(4000).astype(complex), "cf32", "cf64"),
+        (noise(4000), "cf64", "cf32"),
+    ],
 )
 def test_floats_that_contradict_their_type(tmp_path, data, declared, true):
     path = write_sigmf(tmp_path / "a", data, declared)
@@ -219,7 +271,10 @@ def specimens():
     np.savez(packed, iq=ROWS)
     meta = {
         "global": {"core:datatype": "cu8", "core:sample_rate": 1e6, "core:num_channels": 1},
-        "captures": [{"core:sample_start": 0, "core:datetime": "2027-01-04T10:00:00Z"}, {"core:sample_start": 90}],
+        "captures": [
+            {"core:sample_start": 0, "core:datetime": "2027-01-04T10:00:00Z"},
+            {"core:sample_start": 90},
+        ],
         "annotations": [{"core:sample_start": 5, "core:label": "a"}],
     }
     return {
@@ -237,7 +292,9 @@ def test_a_damaged_file_is_read_or_named(tmp_path_factory, name, place, junk, dr
     folder, content = tmp_path_factory.mktemp("d"), specimens()[name]
     write_sigmf(folder / "a", encoded("u", 8), "cu8")
     place %= len(content)
-    (folder / name).write_bytes(content[:place] + junk + (b"" if cut else content[place + dropped :]))
+    (folder / name).write_bytes(
+        content[:place] + junk + (b"" if cut else content[place + dropped :])
+    )
     try:
         assert len(read(folder / name)) <= 2400
     except InputError as error:

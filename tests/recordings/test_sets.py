@@ -12,10 +12,9 @@ from gnuradio.ltssei.recordings.proposal import propose
 from gnuradio.ltssei.recordings.windows import gather
 from gnuradio.ltssei.simulation.scenarios import Scenario
 from gnuradio.ltssei.simulation.world import World
+from helpers import noise, tone, write_sigmf
 from hypothesis import given
 from hypothesis import strategies as st
-
-from helpers import noise, tone, write_sigmf
 
 PLAIN = Preprocessing(Slicing(100, 100), 1e6)
 
@@ -34,7 +33,14 @@ def note(start, count, label):
 
 
 def test_folders_as_they_are(tmp_path):
-    for name in ("Zoe\u0308's radio/day 1/a.cf32", "Zoe\u0308's radio/b.CF32", "two/c.cf32", "two/.DS_Store", "two/._c.cf32", "README.md"):
+    for name in (
+        "Zoe\u0308's radio/day 1/a.cf32",
+        "Zoe\u0308's radio/b.CF32",
+        "two/c.cf32",
+        "two/.DS_Store",
+        "two/._c.cf32",
+        "README.md",
+    ):
         put(tmp_path / name)
     (tmp_path / "two" / "loop").symlink_to(tmp_path)
     assert labels(tmp_path) == ["Zoë's radio", "Zoë's radio", "two"]
@@ -46,25 +52,43 @@ def test_folders_as_they_are(tmp_path):
 def test_annotations_label_only_the_samples_under_them(tmp_path):
     ramp = np.arange(1000, dtype=np.complex64)
     captures = [{"core:sample_start": 0}, {"core:sample_start": 650}]
-    write_sigmf(tmp_path / "a", ramp, captures=captures, annotations=[note(30, 250, "x"), note(500, 300, "y"), note(40, 100, "x")])
+    write_sigmf(
+        tmp_path / "a",
+        ramp,
+        captures=captures,
+        annotations=[note(30, 250, "x"), note(500, 300, "y"), note(40, 100, "x")],
+    )
     windows = gather(open_labelled(tmp_path), PLAIN)
-    assert [(windows.emitters[label], row[0].real) for label, row in zip(windows.labels, windows.samples, strict=True)] == [
-        ("x", 30), ("x", 130), ("y", 500), ("y", 650),
-    ]  # fmt: skip
+    assert [windows.emitters[label] for label in windows.labels] == list("xxyy")
+    assert windows.samples[:, 0].tolist() == [30, 130, 500, 650]
 
 
 def test_folders_and_annotations_that_disagree_need_a_choice(tmp_path):
-    write_sigmf(tmp_path / "monday" / "a", noise(900), annotations=[note(0, 400, "x"), note(400, 400, "y")])
+    write_sigmf(
+        tmp_path / "monday" / "a", noise(900), annotations=[note(0, 400, "x"), note(400, 400, "y")]
+    )
     with pytest.raises(InputError, match="--labels"):
         labels(tmp_path)
     assert labels(tmp_path, labels="folders") == ["monday"]
     assert labels(tmp_path, labels="annotations") == ["x", "y"]
 
 
-@given(st.sampled_from(",;\t"), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff", "Exported on Monday\n\n"]), st.booleans())
+@given(
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "\ufeff", "Exported on Monday\n\n"]),
+    st.booleans(),
+)
 def test_manifests_as_spreadsheets_save_them(tmp_path_factory, delimiter, ending, top, windows):
     folder = tmp_path_factory.mktemp("m")
-    rows = [["Path", " Emitter ", "receiver"], ["rx/a.cf32", "01", "1"], [], ["rx/b.cf32", '"b, the second"', "1.0"], ["rx/c.cf32", "c", "10"], [""] * 3]
+    rows = [
+        ["Path", " Emitter ", "receiver"],
+        ["rx/a.cf32", "01", "1"],
+        [],
+        ["rx/b.cf32", '"b, the second"', "1.0"],
+        ["rx/c.cf32", "c", "10"],
+        [""] * 3,
+    ]
     text = top + ending.join(delimiter.join(row) for row in rows)
     (folder / "set.csv").write_bytes(text.replace("/", "\\" if windows else "/").encode())
     for name in "abc":
@@ -111,7 +135,10 @@ def test_folds_share_no_take_and_no_samples(takes, overlap, seed):
 
 def proposed(tmp_path, make):
     for take in range(4):
-        put(tmp_path / f"emitter-{take % 2}" / f"{take}_2.4Msps.cf32", make(take).astype(np.complex64))
+        put(
+            tmp_path / f"emitter-{take % 2}" / f"{take}_2.4Msps.cf32",
+            make(take).astype(np.complex64),
+        )
     return propose(open_labelled(tmp_path)).slicing
 
 
@@ -133,7 +160,12 @@ def test_the_mode_and_window_suit_the_signal(tmp_path, scenario, bursts, window)
 @pytest.mark.parametrize("chip", [12, 90])
 def test_on_off_keying_is_bridged(tmp_path, chip):
     def make(seed):
-        bits = np.random.default_rng(seed).choice([[1, 0, 0, 0], [1, 1, 1, 0]], 6000 // chip // 4).ravel().repeat(chip)
+        bits = (
+            np.random.default_rng(seed)
+            .choice([[1, 0, 0, 0], [1, 1, 1, 0]], 6000 // chip // 4)
+            .ravel()
+            .repeat(chip)
+        )
         keying = np.tile(np.r_[np.zeros(30_000), bits], 3)
         return keying * tone(len(keying)) + noise(len(keying), seed, 0.02)
 

@@ -14,7 +14,6 @@ from gnuradio.ltssei.recordings.periods import label_period, recorded_since
 from gnuradio.ltssei.recordings.preprocessing import Preprocessing
 from gnuradio.ltssei.recordings.store import Store
 from gnuradio.ltssei.recordings.windows import gather
-
 from helpers import ROOT, write_sigmf
 
 WINDOW, EPOCH = 500, 1_800_000_000
@@ -23,7 +22,10 @@ PLAIN = Preprocessing(Slicing(WINDOW, WINDOW), 500)
 
 def offer(folder, numbers, budget=10**9, label=""):
     """Window n is a ramp from n, heard in second n."""
-    store, info = Store(folder, WINDOW, False, budget, 500, label), np.zeros(len(numbers), WINDOW_INFO)
+    store, info = (
+        Store(folder, WINDOW, False, budget, 500, label),
+        np.zeros(len(numbers), WINDOW_INFO),
+    )
     info["sample_start"], info["sample_count"] = np.multiply(numbers, WINDOW), WINDOW
     info["time"], info["burst"] = np.add(numbers, EPOCH), np.floor_divide(numbers, 10)
     store.add((np.array(numbers)[:, None] + 1j * np.arange(WINDOW)).astype(np.complex64), info)
@@ -46,7 +48,9 @@ def test_it_is_valid_sigmf_and_keeps_bursts_together(tmp_path):
 
 
 def test_the_budget_holds_fairly_across_restarts_and_spares_other_files(tmp_path):
-    stranger = write_sigmf(tmp_path / "ltssei-20270101T000000Z-0123abcd-000001", np.ones(10, np.complex64))
+    stranger = write_sigmf(
+        tmp_path / "ltssei-20270101T000000Z-0123abcd-000001", np.ones(10, np.complex64)
+    )
     (tmp_path / "notes.txt").write_text("mine")
     for restart in range(4):
         offer(tmp_path, range(5000 * restart, 5000 * restart + 5000), budget=8_000_000)
@@ -66,7 +70,9 @@ def test_periods_are_picked_and_labelled_and_labels_are_never_dropped(tmp_path):
     assert label_period(tmp_path, "a", EPOCH + 3, EPOCH + 20) == 17
     assert label_period(tmp_path, "b", EPOCH + 8, EPOCH + 12) == 4
     offer(tmp_path, range(100, 5000), budget=1_000_000)
-    named = {name: held([one for one in open_labelled(tmp_path) if one.label == name]) for name in "ab"}
+    named = {
+        name: held([one for one in open_labelled(tmp_path) if one.label == name]) for name in "ab"
+    }
     assert named == {"a": [*range(3, 8), *range(12, 20)], "b": [8, 9, 10, 11]}
 
 
@@ -101,11 +107,17 @@ def test_fifty_kills_each_leave_a_store_and_a_model_that_open(tmp_path, station)
     (model := tmp_path / "model").write_bytes(station.model.read_bytes())
     rng = np.random.default_rng(0)
     for _ in range(50):
-        with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path / "store", model], stdout=subprocess.PIPE, cwd=ROOT) as writer:
+        with subprocess.Popen(
+            [sys.executable, "-c", WRITER, tmp_path / "store", model],
+            stdout=subprocess.PIPE,
+            cwd=ROOT,
+        ) as writer:
             assert writer.stdout.readline()
             time.sleep(rng.uniform(0, 0.05))
             try:
-                assert set(held(open_recordings(tmp_path / "store"))) == {7}  # while it is being written
+                assert set(held(open_recordings(tmp_path / "store"))) == {
+                    7
+                }  # while it is being written
             finally:
                 writer.kill()
         assert set(held(open_recordings(tmp_path / "store"))) == {7}

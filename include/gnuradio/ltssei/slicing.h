@@ -28,11 +28,11 @@ struct slicing {
 struct window_info {
     int64_t sample_start;
     int32_t sample_count;
-    int32_t source; //!< the `source` of the last `ltssei_start` tag, else 0
-    int64_t burst;  //!< shared by the windows of one burst or unbroken stretch
-    int64_t lost;   //!< samples that `rx_time` tags show to be missing so far
-    double time;    //!< Unix seconds of the first sample; NaN if unknown
-    double frequency; //!< the receiver's centre in Hz; NaN if unknown
+    int32_t source;     //!< the `source` of the last `ltssei_start` tag, else 0
+    int64_t burst;      //!< shared by the windows of one burst or unbroken stretch
+    int64_t lost;       //!< samples that `rx_time` tags show to be missing so far
+    double time;        //!< Unix seconds of the first sample; NaN if unknown
+    double frequency;   //!< the receiver's centre in Hz; NaN if unknown
     double sample_rate; //!< of the input, in Hz; NaN if unknown
     float power;        //!< mean squared magnitude
     uint32_t last;      //!< 1 on the last window of a burst or stretch

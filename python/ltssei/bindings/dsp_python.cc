@@ -72,7 +72,8 @@ PYBIND11_MODULE(_dsp, module)
                        normalize(in.data() + at, out.data() + at, window, width);
                });
 
-    for (const auto& [name, test] : {std::pair{"noise_like", noise_like}, {"signal_like", signal_like}})
+    for (const auto& [name, test] :
+         {std::pair{"noise_like", noise_like}, {"signal_like", signal_like}})
         module.def(name, [test = test](const py::buffer& window, int width) {
             const view<float> in(window);
             return in.size() >= min_window && test(in.data(), in.size() / width, width);

@@ -124,7 +124,9 @@ class classifier(GuardedBlock):
         return len(info)
 
     def _check_rate(self, rates: np.ndarray) -> None:
-        if self.sample_rate and len(wrong := rates[abs(rates / self.sample_rate - 1) > RATE_TOLERANCE]):
+        if self.sample_rate and len(
+            wrong := rates[abs(rates / self.sample_rate - 1) > RATE_TOLERANCE]
+        ):
             raise InputError(
                 f"the stream's sample rate is {hertz(wrong[0], 'S/s')} but the model needs "
                 f"{hertz(self.sample_rate, 'S/s')}; set the source to the model's rate"
@@ -133,11 +135,18 @@ class classifier(GuardedBlock):
     def _affordable(self, waiting: int, window: int) -> np.ndarray | None:
         """Evenly spread rows that can be served before the buffer behind them fills; None: all."""
         preprocessing = self._fuser.model.preprocessing
-        fill_time = _BUFFERED_SAMPLES / window * preprocessing.slicing.step / (preprocessing.window_rate or 1)
+        fill_time = (
+            _BUFFERED_SAMPLES
+            / window
+            * preprocessing.slicing.step
+            / (preprocessing.window_rate or 1)
+        )
         allowed = min(_LONGEST_CALL, 0.7 * fill_time)
         if waiting * self._seconds_per_window <= allowed:
             return None
-        return np.linspace(0, waiting - 1, max(1, int(allowed / self._seconds_per_window))).astype(int)
+        return np.linspace(0, waiting - 1, max(1, int(allowed / self._seconds_per_window))).astype(
+            int
+        )
 
     def _announce(self, decisions: list[Decision]) -> None:
         if not decisions:
@@ -153,4 +162,6 @@ class classifier(GuardedBlock):
             for decision in decisions:
                 chances = decision.probabilities
                 likeliest = {names[one]: float(chances[one]) for one in np.argsort(-chances)[:8]}
-                self.message_port_pub(_DECISIONS, to_message(decision.as_dict() | {"confidences": likeliest}))
+                self.message_port_pub(
+                    _DECISIONS, to_message(decision.as_dict() | {"confidences": likeliest})
+                )

@@ -43,7 +43,9 @@ class collector(GuardedBlock):
         if not str(folder):
             raise InputError("the collector needs a folder")
         store = Store(Path(folder), window, real, int(budget_mb * 1e6), sample_rate or None, label)
-        super().__init__("collector", [(stream_dtype(real), window), (np.uint8, WINDOW_INFO.itemsize)], None)
+        super().__init__(
+            "collector", [(stream_dtype(real), window), (np.uint8, WINDOW_INFO.itemsize)], None
+        )
         self.store, self.enabled, self.frequency_offset = store, enabled, frequency_offset
         self.disk_error: str | None = None
         self._lock, self._stopped = threading.Lock(), threading.Event()
@@ -85,7 +87,9 @@ class collector(GuardedBlock):
                 if cause != self.disk_error:
                     log.error(
                         "%s: cannot be written to: %s. What is there is intact, and collecting "
-                        "resumes when it can.", self.store.folder, cause,
+                        "resumes when it can.",
+                        self.store.folder,
+                        cause,
                     )
                 self.disk_error, self._resume_at = cause, time.monotonic() + _RETRY_SECONDS
 

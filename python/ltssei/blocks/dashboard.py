@@ -26,7 +26,8 @@ class dashboard(gr.basic_block):
         for port, handler in (("decisions", self.on_decision), ("status", self.on_status)):
             self.message_port_register_in(pmt.intern(port))
             self.set_msg_handler(pmt.intern(port), handler)
-        self._decision = self._status = None
+        self._decision: Any = pmt.PMT_NIL
+        self._status: Any = pmt.PMT_NIL
         self._heard_at = 0.0
         self.widget = QtWidgets.QWidget()
         self.present, self.summary = _text("font-size: 28pt; font-weight: bold"), _text()
@@ -52,7 +53,7 @@ class dashboard(gr.basic_block):
         self._status = message
 
     def redraw(self) -> None:
-        decision, status = (pmt.to_python(one) if one else {} for one in (self._decision, self._status))
+        decision, status = map(pmt.to_python, (self._decision, self._status))
         quiet = time.monotonic() - self._heard_at > _QUIET_AFTER
         self.present.setText("quiet" if quiet else decision["emitter"] or "unknown")
         confidences = {} if quiet else decision["confidences"]
@@ -65,4 +66,8 @@ class dashboard(gr.basic_block):
         if status:
             self.drift.setValue(round(100 * status["drift"]))
             self.drift.setFormat("%p%: time to adapt" if status["drifting"] else "%p%")
-            self.summary.setText("Model {model}\n{windows:,} windows, {shed:,} shed; {lost:,} samples lost".format(**status))
+            self.summary.setText(
+                "Model {model}\n{windows:,} windows, {shed:,} shed; {lost:,} samples lost".format(
+                    **status
+                )
+            )

@@ -59,7 +59,9 @@ def fail_at_exit() -> None:
     atexit.register(exit_now)
 
 
-def run_flowgraph(graph: Any, tick: Callable[[], bool] = lambda: True, stop_on_signal: bool = False) -> None:
+def run_flowgraph(
+    graph: Any, tick: Callable[[], bool] = lambda: True, stop_on_signal: bool = False
+) -> None:
     """Runs until the end, or until `tick` returns false, and raises any block's error.
 
     Ctrl-C and SIGTERM stop the graph in order. With `stop_on_signal` that is a normal end.

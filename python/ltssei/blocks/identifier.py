@@ -45,9 +45,13 @@ class identifier(gr.hier_block2):
     ) -> None:
         namer = classifier(model, live, watch, force, compute, sample_rate)
         preprocessing = namer.rotation.engine.model.preprocessing
-        slicing = slicing or preprocessing.for_stream("the stream", sample_rate, frequency, resample)
+        slicing = slicing or preprocessing.for_stream(
+            "the stream", sample_rate, frequency, resample
+        )
         if real not in (None, slicing.real):
-            raise InputError(f"{model}: takes {'real' if slicing.real else 'complex'} samples; change the input type")
+            raise InputError(
+                f"{model}: takes {'real' if slicing.real else 'complex'} samples; change the type"
+            )
         if collect_when not in _COLLECT_MODES:
             raise InputError(f"collect_when must be one of {', '.join(_COLLECT_MODES)}")
         size = np.dtype(stream_dtype(slicing.real)).itemsize
@@ -55,7 +59,10 @@ class identifier(gr.hier_block2):
 
         rate = namer.sample_rate or 0
         self.classifier, self.collector = namer, None
-        self.slicer, self.normalizer = slicer(slicing, sample_rate=rate), normalizer(slicing.window, slicing.real)
+        self.slicer, self.normalizer = (
+            slicer(slicing, sample_rate=rate),
+            normalizer(slicing.window, slicing.real),
+        )
         self.connect(self, self.slicer, self.normalizer, namer)
         self.connect((self.slicer, 1), (namer, 1))
         for port in ("decisions", "status"):
@@ -74,8 +81,8 @@ class identifier(gr.hier_block2):
                 sample_rate=preprocessing.window_rate or 0,
                 frequency_offset=slicing.channel_offset * rate,
             )
-            for port in (0, 1):
-                self.connect((self.slicer, port), (self.collector, port))
+            for stream in (0, 1):
+                self.connect((self.slicer, stream), (self.collector, stream))
             self.message_port_register_hier_in("collect")
             self.msg_connect(self, "collect", self.collector, "enable")
             if collect_when == "drift":

@@ -31,10 +31,16 @@ def note_assumptions(model: Model, recordings: Sequence[Recording]) -> None:
     if unrated and preprocessing.sample_rate:
         others = f" and {len(unrated) - 1} more" if unrated[1:] else ""
         rate = hertz(preprocessing.sample_rate, "S/s")
-        log.warning("%s%s: no sample rate is stated; assuming the model's, %s", unrated[0], others, rate)
+        log.warning(
+            "%s%s: no sample rate is stated; assuming the model's, %s", unrated[0], others, rate
+        )
     tuned = {one.frequency for one in recordings if one.frequency and not one.collected}
     if preprocessing.frequency and (elsewhere := tuned - {preprocessing.frequency}):
-        log.warning("Tuned to %s, but the model was recorded at %s", hertz(min(elsewhere)), hertz(preprocessing.frequency))
+        log.warning(
+            "Tuned to %s, but the model was recorded at %s",
+            hertz(min(elsewhere)),
+            hertz(preprocessing.frequency),
+        )
 
 
 def identify_recordings(
@@ -54,7 +60,11 @@ def identify_recordings(
         chain = identifier(engine, rate, slicing=slicing)
 
         def renumbered(decisions: list[Decision], first: int = done) -> None:
-            on_decisions([one._replace(source=one.source + first) for one in decisions] if first else decisions)
+            on_decisions(
+                [one._replace(source=one.source + first) for one in decisions]
+                if first
+                else decisions
+            )
 
         def tick(source: recording_source = source, before: int = played) -> bool:
             on_progress(before + source.played)

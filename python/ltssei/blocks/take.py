@@ -40,7 +40,11 @@ class take_sink(GuardedBlock):
         for tag in self.get_tags_in_window(0, 0, len(samples)):
             key = pmt.symbol_to_string(tag.key)
             if key.startswith("rx_"):  # an overflow or a retune
-                frequency = pmt.to_double(tag.value) if key == "rx_freq" else self._breaks[max(self._breaks)][0]
+                frequency = (
+                    pmt.to_double(tag.value)
+                    if key == "rx_freq"
+                    else self._breaks[max(self._breaks)][0]
+                )
                 self._breaks[tag.offset] = frequency, time.time()
         with blaming(self.meta_path.parent, "cannot be written"):
             self._file.write(samples.data)
@@ -61,9 +65,15 @@ class take_sink(GuardedBlock):
             if not self.samples:
                 return Path(self._file.name).unlink()
             captures = [
-                {"core:sample_start": start, "core:frequency": frequency, "core:datetime": format_time(moment)}
+                {
+                    "core:sample_start": start,
+                    "core:frequency": frequency,
+                    "core:datetime": format_time(moment),
+                }
                 for start, (frequency, moment) in sorted(self._breaks.items())
             ]
-            meta = sigmf_meta("cf32_le", self.radio.sample_rate, captures, annotations, gain=self.radio.gain)
+            meta = sigmf_meta(
+                "cf32_le", self.radio.sample_rate, captures, annotations, gain=self.radio.gain
+            )
             Path(self._file.name).rename(self.meta_path.with_suffix(DATA))
             write_atomically(self.meta_path, json.dumps(meta, indent=2))

@@ -13,7 +13,22 @@ from ..errors import InputError
 from ..installation import explain
 from ..progress import log
 
-_COMMANDS = ("train", "identify", "adapt", "evaluate", "enroll", "live", "capture", "label", "rollback", "compare", "info", "simulate", "export", "grc")
+_COMMANDS = (
+    "train",
+    "identify",
+    "adapt",
+    "evaluate",
+    "enroll",
+    "live",
+    "capture",
+    "label",
+    "rollback",
+    "compare",
+    "info",
+    "simulate",
+    "export",
+    "grc",
+)
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 
 
@@ -22,7 +37,11 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, _: click.Context | None, name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f".{name}", __package__), name) if name in _COMMANDS else None
+        return (
+            getattr(importlib.import_module(f".{name}", __package__), name)
+            if name in _COMMANDS
+            else None
+        )
 
 
 @click.group(cls=_Commands)

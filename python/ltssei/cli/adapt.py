@@ -8,19 +8,49 @@ from . import options, results
 
 @click.command()
 @click.argument("model", type=options.FILE)
-@click.option("--source", metavar="SET", multiple=True, required=True, help="The labelled set it was trained on.")
-@click.option("--target", metavar="PATH", multiple=True, required=True, help="New recordings, or a collector's folder.")
+@click.option(
+    "--source",
+    metavar="SET",
+    multiple=True,
+    required=True,
+    help="The labelled set it was trained on.",
+)
+@click.option(
+    "--target",
+    metavar="PATH",
+    multiple=True,
+    required=True,
+    help="New recordings, or a collector's folder.",
+)
 @options.output_model
-@click.option("--method", default="auto", help="auto, lts-sei, sepbn-dann, dann, mmd, dan, jda, cmd, homm or center.")
-@click.option("--labelled", metavar="SET", help="A few labelled recordings from the new conditions.")
-@click.option("--since", metavar="TIME", help="Use only the target since then: 2h, 3d or an ISO 8601 time.")
+@click.option(
+    "--method",
+    default="auto",
+    help="auto, lts-sei, sepbn-dann, dann, mmd, dan, jda, cmd, homm or center.",
+)
+@click.option(
+    "--labelled", metavar="SET", help="A few labelled recordings from the new conditions."
+)
+@click.option(
+    "--since", metavar="TIME", help="Use only the target since then: 2h, 3d or an ISO 8601 time."
+)
 @click.option("--report", type=options.FILE, help="An HTML report to write.")
 @options.tuning
 @options.running
 @options.compute
 @options.reading
 @options.as_json
-def adapt(model: Path, source: tuple[str], target: tuple[str], output: Path, since: str | None, report: Path | None, run: dict, as_json: bool, **rest: Any) -> None:
+def adapt(
+    model: Path,
+    source: tuple[str],
+    target: tuple[str],
+    output: Path,
+    since: str | None,
+    report: Path | None,
+    run: dict,
+    as_json: bool,
+    **rest: Any,
+) -> None:
     """Adapt a model to a later day or another receiver, without labels."""
     from .. import api
     from ..files import prepare_output, write_atomically

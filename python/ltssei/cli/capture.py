@@ -24,7 +24,9 @@ def _record(radio: Any, stem: Path, seconds: float) -> Any:
 
         def tick() -> bool:
             done = sink.samples / radio.sample_rate
-            line.update(f"{done:.1f} of {seconds:g} s, level {sink.level_db:.0f} dBFS, {sink.bursts} bursts")
+            line.update(
+                f"{done:.1f} of {seconds:g} s, level {sink.level_db:.0f} dBFS, {sink.bursts} bursts"
+            )
             return sink.samples > 0 or next(idle) < 100
 
         try:
@@ -49,14 +51,37 @@ def _advise(sink: Any) -> None:
 @click.command()
 @click.option("--device", metavar="ARGS", required=True, help=options.DEVICE_HELP)
 @click.option("--label", metavar="NAME", required=True, help="The emitter's name.")
-@click.option("-o", "--output", metavar="SET", type=options.FILE, required=True, help="The labelled set to add to.")
-@click.option("--freq", type=options.HERTZ, help="The emitter's frequency. Default: tuned as the set is.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="SET",
+    type=options.FILE,
+    required=True,
+    help="The labelled set to add to.",
+)
+@click.option(
+    "--freq", type=options.HERTZ, help="The emitter's frequency. Default: tuned as the set is."
+)
 @click.option("--rate", type=options.RATE, help="Default: as in the set, or 1M.")
-@click.option("--offset", type=options.HERTZ, help="How far below --freq to tune. Default: a quarter of the rate.")
+@click.option(
+    "--offset",
+    type=options.HERTZ,
+    help="How far below --freq to tune. Default: a quarter of the rate.",
+)
 @options.gain
 @click.option("--seconds", type=click.FloatRange(0.001, 86400), default=5, help="In each take.")
 @click.option("--takes", type=click.IntRange(1), default=4)
-def capture(device: str, label: str, output: Path, freq: float | None, rate: float | None, offset: float | None, gain: float | None, seconds: float, takes: int) -> None:
+def capture(
+    device: str,
+    label: str,
+    output: Path,
+    freq: float | None,
+    rate: float | None,
+    offset: float | None,
+    gain: float | None,
+    seconds: float,
+    takes: int,
+) -> None:
     """Record takes of one emitter into a labelled set.
 
     The gain is fixed, and the receiver is tuned off-centre to keep its DC spike out of the signal.
@@ -64,15 +89,29 @@ def capture(device: str, label: str, output: Path, freq: float | None, rate: flo
     from ..blocks.radios import open_radio
     from ..recordings.discovery import open_recordings
 
-    if not label.strip() or label.startswith(".") or set(label) & set("/\\") or not label.isprintable() or len(label.encode()) > 200:
-        raise InputError(f"--label {label!r}: it names a folder, so keep it short, with no slash or leading dot")
+    if (
+        not label.strip()
+        or label.startswith(".")
+        or set(label) & set("/\\")
+        or not label.isprintable()
+        or len(label.encode()) > 200
+    ):
+        raise InputError(
+            f"--label {label!r}: it names a folder, so keep it short, with no slash or leading dot"
+        )
     # Every emitter of a set must be heard the same way, or the model learns the receiver.
     first = next((open_recordings(path)[0] for path in sorted(output.glob("*/*.sigmf-meta"))), None)
     rate = rate or (first and first.sample_rate) or 1e6
     gain = first.gain if first and gain is None else gain
-    tuned = first and first.frequency if freq is None else freq - (rate / 4 if offset is None else offset)
+    tuned = first.frequency if first else None
+    if freq is not None:
+        tuned = freq - (rate / 4 if offset is None else offset)
     radio = open_radio(device, rate, tuned, gain)
-    if first and (radio.sample_rate, radio.frequency, radio.gain) != (first.sample_rate, first.frequency, first.gain):
+    if first and (radio.sample_rate, radio.frequency, radio.gain) != (
+        first.sample_rate,
+        first.frequency,
+        first.gain,
+    ):
         log.warning("The rate, tuning or gain differs from that of %s", first.name)
 
     stems = (output / label / f"take-{number:02}" for number in count(1))
@@ -80,13 +119,22 @@ def capture(device: str, label: str, output: Path, freq: float | None, rate: flo
     for take in range(1, takes + 1):
         if sys.stdin.isatty():
             where = "Move it or the antenna, as it will move in use. " if take > 1 else ""
-            click.prompt(f"Take {take} of {takes}. {where}Press Enter, and make {printable(label)} transmit", "", show_default=False, err=True)
+            click.prompt(
+                f"Take {take} of {takes}. {where}Press Enter, and make {printable(label)} transmit",
+                "",
+                show_default=False,
+                err=True,
+            )
         sink = _record(radio, next(free), seconds)
         if not sink.samples:
             raise InputError(f"--device {device}: sent no samples")
-        click.echo(f"{sink.meta_path}: {sink.samples / radio.sample_rate:.1f} s, {sink.bursts} bursts")
+        click.echo(
+            f"{sink.meta_path}: {sink.samples / radio.sample_rate:.1f} s, {sink.bursts} bursts"
+        )
         _advise(sink)
         if sink.samples < sink.limit:
             break
     if len(list((output / label).glob("*.sigmf-meta"))) < 3:
-        log.warning("Record three takes or more, each from another position, or the model may learn the path")
+        log.warning(
+            "Record three takes or more, from different positions, or the model may learn the path"
+        )

@@ -15,7 +15,9 @@ from . import options, results
 @options.compute
 @options.reading
 @options.as_json
-def enroll(model: Path, sets: tuple[str], output: Path, run: dict, as_json: bool, **rest: Any) -> None:
+def enroll(
+    model: Path, sets: tuple[str], output: Path, run: dict, as_json: bool, **rest: Any
+) -> None:
     """Add emitters to a model, from a few recordings of each.
 
     Record them on the receiver that the model now serves. The others' recordings are not needed.

@@ -30,11 +30,19 @@ def evaluate(model: Path, sets: tuple[str], report: Path | None, read: Any, as_j
         click.echo(f"{'emitter':{width}}  windows  precision  recall      f1")
         for n, name in enumerate(scores.labels):
             if count := scores.confusion[n].sum():
-                figures = "{:9.4f}  {:6.4f}  {:6.4f}".format(*(values[n] for values in each.values()))
+                figures = "{:9.4f}  {:6.4f}  {:6.4f}".format(
+                    *(values[n] for values in each.values())
+                )
                 click.echo(f"{printable(name):{width}}  {count:7}  {figures}")
-        click.echo("Accuracy: {accuracy:.4f} of {windows} windows, {recording_accuracy:.4f} of recordings.".format(**summary))
+        click.echo(
+            "Accuracy: {accuracy:.4f} of {windows} windows, "
+            "{recording_accuracy:.4f} of recordings.".format(**summary)
+        )
     if report:
         from ..evaluation.report import of_evaluation
 
         loaded = api.load_model(model)
-        write_atomically(report, of_evaluation(loaded, scores, api.windows_for(loaded.preprocessing, sets, True, read)))
+        write_atomically(
+            report,
+            of_evaluation(loaded, scores, api.windows_for(loaded.preprocessing, sets, True, read)),
+        )

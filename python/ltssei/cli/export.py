@@ -26,7 +26,10 @@ def export(model: Path, output: Path) -> None:
     if output.exists() and output.samefile(model):
         raise InputError(f"{output}: is the model itself; name another file")
     graph = onnx.load_from_string(loaded.graph)
-    onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in loaded.describe().items() if key != "provenance"})
+    onnx.helper.set_model_props(
+        graph,
+        {key: json.dumps(value) for key, value in loaded.describe().items() if key != "provenance"},
+    )
     prepare_output(output)
     write_atomically(output, graph.SerializeToString())
     click.echo(f"Wrote {output}.")

@@ -12,15 +12,23 @@ _EXAMPLES = ("identify_file", "enrol_from_sdr", "live_with_collection", "dashboa
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.option("--example", type=click.Choice(_EXAMPLES), help="Copy this example here, if it is not yet, and open it.")
+@click.option(
+    "--example",
+    type=click.Choice(_EXAMPLES),
+    help="Copy this example here, if it is not yet, and open it.",
+)
 @click.option("--compile", "compile_only", is_flag=True, help="Run grcc, which needs no display.")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def grc(example: str | None, compile_only: bool, arguments: tuple[str, ...]) -> None:
     """Start GNU Radio Companion with these blocks, on the Python that can run them."""
     name = "grcc" if compile_only else "gnuradio-companion"
-    program = shutil.which(name, path=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
+    program = shutil.which(
+        name, path=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    )
     if not program:
-        raise InputError(f"{name} is not installed; it comes with GNU Radio (gnuradio-grc in conda)")
+        raise InputError(
+            f"{name} is not installed; it comes with GNU Radio (gnuradio-grc in conda)"
+        )
     if example:
         copy = Path(f"{example}.grc")
         if not copy.exists():

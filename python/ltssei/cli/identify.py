@@ -17,7 +17,16 @@ from . import options
 @options.serving
 @options.reading
 @options.as_json
-def identify(model: Path, paths: tuple[str], annotate: Path | None, log_file: Path | None, zmq: str | None, compute: str, read: Any, as_json: bool) -> None:
+def identify(
+    model: Path,
+    paths: tuple[str],
+    annotate: Path | None,
+    log_file: Path | None,
+    zmq: str | None,
+    compute: str,
+    read: Any,
+    as_json: bool,
+) -> None:
     """Name the emitters in recordings, by running the flowgraph on them."""
     from ..blocks.replay import identify_recordings, note_assumptions
     from ..model.drift import DriftMonitor
@@ -30,10 +39,13 @@ def identify(model: Path, paths: tuple[str], annotate: Path | None, log_file: Pa
     engine = open_engine(model, compute)
     recordings = [recording for path in paths for recording in open_recordings(path, read)]
     note_assumptions(engine.model, recordings)
-    names, monitor, decided = [one.name for one in recordings], DriftMonitor(), set()
+    names, monitor = [one.name for one in recordings], DriftMonitor()
+    decided: set[int] = set()
     with (
         Outputs(names, "json" if as_json else "text", log_file, zmq, bool(annotate)) as outputs,
-        meter("Identifying", sum(one.length for one in recordings), not sys.stdout.isatty()) as advance,
+        meter(
+            "Identifying", sum(one.length for one in recordings), not sys.stdout.isatty()
+        ) as advance,
     ):
 
         def receive(decisions: list) -> None:
@@ -47,7 +59,13 @@ def identify(model: Path, paths: tuple[str], annotate: Path | None, log_file: Pa
         if index not in decided:
             log.warning("%s: no decision: %s", recording.name, why_no_windows(preprocessing))
         if annotate:
-            write_annotated(annotate, recording, outputs.annotations.get(index, []), preprocessing.sample_rate)
+            write_annotated(
+                annotate, recording, outputs.annotations.get(index, []), preprocessing.sample_rate
+            )
     log.info("%s", outputs.summary())
     if monitor.alarm:
-        log.info("Drift: %.0f%% of the latest are unlike what the model was fitted on. Unless they are strangers, it is time to adapt.", 100 * monitor.level)
+        log.info(
+            "Drift: %.0f%% of the latest are unlike what the model was fitted on. "
+            "Unless they are strangers, it is time to adapt.",
+            100 * monitor.level,
+        )

@@ -31,7 +31,12 @@ def _of_model(path: Path) -> tuple[dict, dict]:
         "adapted from": origin.adapted_from,
         "notes": " ".join(origin.notes),
     }
-    summary = {"kind": "model", "id": model.id, "trusted": origin.trusted, "int8": bool(model.graph_int8)}
+    summary = {
+        "kind": "model",
+        "id": model.id,
+        "trusted": origin.trusted,
+        "int8": bool(model.graph_int8),
+    }
     stream = {name: getattr(model.preprocessing, name) for name in ("sample_rate", "frequency")}
     return summary | stream | model.describe(), shown
 
@@ -47,12 +52,17 @@ def _of_recordings(location: str, read: Any) -> tuple[dict, dict]:
 
     def listed(name: str, unit: str) -> str:
         values = {getattr(one, name) for one in found}
-        return ", ".join(hertz(value, unit) if value else "not stated" for value in sorted(values, key=lambda v: v or 0)[:8])
+        return ", ".join(
+            hertz(value, unit) if value else "not stated"
+            for value in sorted(values, key=lambda v: v or 0)[:8]
+        )
 
     emitters: Counter[str] = Counter()
     for one in found:
         folders = Path(one.name).relative_to(location).parts[:-1] if Path(location).is_dir() else ()
-        emitters.update([one.label] if one.label else folders[:1] or {note.label for note in one.annotations})
+        emitters.update(
+            [one.label] if one.label else folders[:1] or {note.label for note in one.annotations}
+        )
     times = [part.time for one in found for part in one.stretches if part.time is not None]
     summary = {
         "kind": "recording" if len(found) == 1 else "set",
@@ -62,7 +72,9 @@ def _of_recordings(location: str, read: Any) -> tuple[dict, dict]:
         "frequency": common([one.frequency for one in found]),
         "datatype": common([str(one.samples.type) for one in found]),
         "channels": common([getattr(one.samples, "channels", 1) for one in found]),
-        "seconds": sum(one.length / one.sample_rate for one in found) if all(one.sample_rate for one in found) else None,
+        "seconds": sum(one.length / (one.sample_rate or 1) for one in found)
+        if all(one.sample_rate for one in found)
+        else None,
         "captures": sum(len(one.stretches) for one in found),
         "windows": sum(one.length // one.row_length for one in found if one.row_length) or None,
         "first": format_time(min(times)) if times else None,
@@ -85,5 +97,9 @@ def _of_recordings(location: str, read: Any) -> tuple[dict, dict]:
 def info(path: str, read: Any, as_json: bool) -> None:
     """Describe a recording, a set or a model."""
     summary, shown = _of_model(Path(path)) if _is_model(Path(path)) else _of_recordings(path, read)
-    lines = (f"{key + ':':14}{printable(value)}" for key, value in shown.items() if value not in (None, ""))
+    lines = (
+        f"{key + ':':14}{printable(value)}"
+        for key, value in shown.items()
+        if value not in (None, "")
+    )
     click.echo(json.dumps(summary) if as_json else "\n".join(lines))

@@ -23,7 +23,14 @@ def _radio_for(device: str, preprocessing: Any, read: Any, gain: float | None) -
     for name, unit in (("frequency", "Hz"), ("gain", "dB")):
         now, then = getattr(radio, name), getattr(preprocessing, name)
         if None not in (now, then) and abs(now - then) > 0.5:
-            log.warning("The %s is %.10g %s, but the model was recorded at %.10g %s", name, now, unit, then, unit)
+            log.warning(
+                "The %s is %.10g %s, but the model was recorded at %.10g %s",
+                name,
+                now,
+                unit,
+                then,
+                unit,
+            )
     return radio
 
 
@@ -32,10 +39,20 @@ def _radio_for(device: str, preprocessing: Any, read: Any, gain: float | None) -
 @click.option("--device", metavar="ARGS", help=options.DEVICE_HELP)
 @click.option("--input", "path", metavar="PATH", help="Recordings to replay at their own rate.")
 @click.option("--repeat", is_flag=True, help="Replay until stopped.")
-@click.option("--collect", type=options.FILE, help="A folder to collect windows in, for ltssei-adapt.")
+@click.option(
+    "--collect", type=options.FILE, help="A folder to collect windows in, for ltssei-adapt."
+)
 @click.option("--collect-when", type=click.Choice(["always", "drift"]), default="always")
-@click.option("--budget", metavar="MB", type=click.FloatRange(0, 1e9), default=1000, help="Disk space for collecting.")
-@click.option("--duration", metavar="SECONDS", type=click.FloatRange(0), help="Stop after this long.")
+@click.option(
+    "--budget",
+    metavar="MB",
+    type=click.FloatRange(0, 1e9),
+    default=1000,
+    help="Disk space for collecting.",
+)
+@click.option(
+    "--duration", metavar="SECONDS", type=click.FloatRange(0), help="Stop after this long."
+)
 @click.option("--force", is_flag=True, help="Take a replaced model even if it is untrusted.")
 @options.gain
 @options.annotate
@@ -44,7 +61,9 @@ def _radio_for(device: str, preprocessing: Any, read: Any, gain: float | None) -
 @options.serving
 @options.reading
 @options.as_json
-def live(model: Path, device: str | None, path: str | None, read: Any, as_json: bool, **given: Any) -> None:
+def live(
+    model: Path, device: str | None, path: str | None, read: Any, as_json: bool, **given: Any
+) -> None:
     """Identify from a radio until stopped, and take up MODEL whenever its file is replaced.
 
     The rate, frequency, gain and channel default to those that the model was recorded with.
@@ -77,7 +96,9 @@ def live(model: Path, device: str | None, path: str | None, read: Any, as_json: 
     else:
         (slicing, rate), *others = {replay.plan(loaded, one, read.resample) for one in recordings}
         if others:
-            raise InputError(f"{path}: its recordings differ in rate or kind; replay them one by one")
+            raise InputError(
+                f"{path}: its recordings differ in rate or kind; replay them one by one"
+            )
         source = recording_source(recordings, True, given["repeat"], rate, slicing)
     chain = identifier(
         model,
@@ -92,12 +113,23 @@ def live(model: Path, device: str | None, path: str | None, read: Any, as_json: 
     )
     graph.connect(source, chain)
 
-    shown, namer, screen = sys.stderr.isatty() and not (as_json and sys.stdout.isatty()), chain.classifier, Screen(chain)
+    shown, namer, screen = (
+        sys.stderr.isatty() and not (as_json and sys.stdout.isatty()),
+        chain.classifier,
+        Screen(chain),
+    )
     stdout = "json" if as_json else "" if shown and sys.stdout.isatty() else "text"
     names = [device] if device else [one.name for one in recordings]
-    outputs = Outputs(names, stdout, given["log_file"], given["zmq"], bool(folder) and not given["repeat"])
+    outputs = Outputs(
+        names, stdout, given["log_file"], given["zmq"], bool(folder) and not given["repeat"]
+    )
     if device and folder:
-        take = take_sink(folder / time.strftime("live-%Y%m%dT%H%M%SZ", time.gmtime()), radio, _RECORDED_SECONDS, linger=True)
+        take = take_sink(
+            folder / time.strftime("live-%Y%m%dT%H%M%SZ", time.gmtime()),
+            radio,
+            _RECORDED_SECONDS,
+            linger=True,
+        )
         outputs.annotate_before = take.limit
         graph.connect(source, take)
     namer.listeners += [outputs, screen]
@@ -107,10 +139,16 @@ def live(model: Path, device: str | None, path: str | None, read: Any, as_json: 
         nonlocal drifting
         if namer.monitor.alarm != drifting:
             drifting = namer.monitor.alarm
-            log.warning("Drift: it is time to adapt") if drifting else log.info("The drift has cleared")
+            log.warning("Drift: it is time to adapt") if drifting else log.info(
+                "The drift has cleared"
+            )
         return time.monotonic() < deadline
 
-    view = Live(screen, console=console.Console(stderr=True), redirect_stdout=False) if shown else nullcontext()
+    view = (
+        Live(screen, console=console.Console(stderr=True), redirect_stdout=False)
+        if shown
+        else nullcontext()
+    )
     with outputs, view:
         try:
             run_flowgraph(graph, tick, stop_on_signal=True)

@@ -23,20 +23,32 @@ class _Quantity(click.ParamType):
         self.positive = positive
 
     def convert(self, value: Any, parameter: Any, context: Any) -> float:
-        match = re.fullmatch(r"([-+]?[\d.]+(?:e[-+]?\d+)?) ?([kmg]?)(?:hz|sps|s/s)?", str(value).strip().lower())
+        match = re.fullmatch(
+            r"([-+]?[\d.]+(?:e[-+]?\d+)?) ?([kmg]?)(?:hz|sps|s/s)?", str(value).strip().lower()
+        )
         try:
-            number = round(float(match[1]) * 1000 ** " kmg".index(match[2] or " "), 6) if match else math.nan
+            number = (
+                round(float(match[1]) * 1000 ** " kmg".index(match[2] or " "), 6)
+                if match
+                else math.nan
+            )
         except ValueError:
             number = math.nan
         if not math.isfinite(number) or (self.positive and number <= 0):
-            self.fail(f"{value!r} is not a {'positive ' * self.positive}number such as 2.4e6 or 2.4M", parameter, context)
+            self.fail(
+                f"{value!r} is not a {'positive ' * self.positive}number such as 2.4e6 or 2.4M",
+                parameter,
+                context,
+            )
         return number
 
 
 RATE, HERTZ = _Quantity(positive=True), _Quantity(positive=False)
 
 
-def _bundle(name: str, make: Callable[..., Any], **options: dict[str, Any]) -> Callable[[Command], Command]:
+def _bundle(
+    name: str, make: Callable[..., Any], **options: dict[str, Any]
+) -> Callable[[Command], Command]:
     """Adds options, and hands the command what `make` builds from them under `name`."""
 
     def decorate(command: Command) -> Command:
@@ -47,7 +59,9 @@ def _bundle(name: str, make: Callable[..., Any], **options: dict[str, Any]) -> C
 
         for key, details in reversed(options.items()):
             details = dict(details)
-            bundled = click.option(details.pop("flag", "--" + key.replace("_", "-")), key, **details)(bundled)
+            bundled = click.option(
+                details.pop("flag", "--" + key.replace("_", "-")), key, **details
+            )(bundled)
         return bundled
 
     return decorate
@@ -76,23 +90,44 @@ def _settings(config: Path | None, epochs: int | None) -> dict[str, Any]:
 reading = _bundle(
     "read",
     _read_options,
-    format={"metavar": "TYPE", "help": "Sample type, such as cf32, ci16 or cu8, overriding the file's."},
+    format={
+        "metavar": "TYPE",
+        "help": "Sample type, such as cf32, ci16 or cu8, overriding the file's.",
+    },
     rate={"type": RATE, "help": "Sample rate, overriding the file's."},
     freq={"type": HERTZ, "help": "Centre frequency, overriding the file's."},
     resample={"is_flag": True, "help": "Resample recordings at another rate."},
     channel_index={"type": click.IntRange(0), "help": "Which channel of a multi-channel file."},
     variable={"metavar": "NAME", "help": "Which array of a .npz or .mat file."},
-    labels={"type": click.Choice(["folders", "annotations"]), "help": "Which names the emitters, if both do."},
+    labels={
+        "type": click.Choice(["folders", "annotations"]),
+        "help": "Which names the emitters, if both do.",
+    },
 )
 cutting = _bundle(
     "choices",
     _choices,
-    window={"type": click.IntRange(32, 65536), "help": "Samples in a window. Default: from the data."},
+    window={
+        "type": click.IntRange(32, 65536),
+        "help": "Samples in a window. Default: from the data.",
+    },
     step={"type": click.IntRange(1), "help": "Samples between windows. Default: from the data."},
-    bursts={"flag": "--bursts/--continuous", "default": None, "show_default": False, "help": "Default: from the data."},
-    threshold_db={"type": float, "default": 8.0, "help": "A burst starts this far above the noise."},
+    bursts={
+        "flag": "--bursts/--continuous",
+        "default": None,
+        "show_default": False,
+        "help": "Default: from the data.",
+    },
+    threshold_db={
+        "type": float,
+        "default": 8.0,
+        "help": "A burst starts this far above the noise.",
+    },
     gap={"type": click.IntRange(0), "help": "Longest silence within a burst, in samples."},
-    offset={"type": HERTZ, "help": "The channel's distance from the centre. Default: from the data."},
+    offset={
+        "type": HERTZ,
+        "help": "The channel's distance from the centre. Default: from the data.",
+    },
     decimation={"type": click.IntRange(1), "help": "Of the channel; 1 keeps the whole band."},
 )
 tuning = _bundle(
@@ -101,18 +136,35 @@ tuning = _bundle(
     config={"type": FILE, "help": "Hyperparameters in YAML."},
     epochs={"type": click.IntRange(1), "help": "Default: 20, and 100 for compare."},
 )
-compute = click.option("--compute", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to train.")
-serving = click.option("--compute", type=click.Choice(["cpu", "cuda"]), default="cpu", help="Where the network runs.")
+compute = click.option(
+    "--compute", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="Where to train."
+)
+serving = click.option(
+    "--compute", type=click.Choice(["cpu", "cuda"]), default="cpu", help="Where the network runs."
+)
 running = _bundle(
     "run",
     dict,
     seed={"type": SEED, "default": 0},
-    checkpoints={"type": FILE, "help": "A folder to save each epoch in. The same command resumes from it."},
+    checkpoints={
+        "type": FILE,
+        "help": "A folder to save each epoch in. The same command resumes from it.",
+    },
 )
-output_model = click.option("-o", "--output", type=FILE, required=True, help="The model file to write.")
+output_model = click.option(
+    "-o", "--output", type=FILE, required=True, help="The model file to write."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 gain = click.option("--gain", type=float, help="Fixed receiver gain in dB.")
 DEVICE_HELP = "driver=rtlsdr,… (SoapySDR), uhd:type=b200,… or zmq:tcp://HOST:PORT[,tags]."
-log_file = click.option("--log", "log_file", type=FILE, help="A JSON Lines file to add the decisions to.")
-zmq = click.option("--zmq", metavar="ADDRESS", help="Publish each decision as JSON, on tcp://127.0.0.1:5556 say.")
-annotate = click.option("--annotate", type=FILE, help="A folder for SigMF with the decisions as annotations, for inspectrum.")
+log_file = click.option(
+    "--log", "log_file", type=FILE, help="A JSON Lines file to add the decisions to."
+)
+zmq = click.option(
+    "--zmq", metavar="ADDRESS", help="Publish each decision as JSON, on tcp://127.0.0.1:5556 say."
+)
+annotate = click.option(
+    "--annotate",
+    type=FILE,
+    help="A folder for SigMF with the decisions as annotations, for inspectrum.",
+)

@@ -16,7 +16,14 @@ from .results import printable
 class Outputs(ExitStack):
     """`stdout` is "json", "text" or nothing."""
 
-    def __init__(self, files: Sequence[str], stdout: str, log_file: Path | None, address: str | None, annotate: bool) -> None:
+    def __init__(
+        self,
+        files: Sequence[str],
+        stdout: str,
+        log_file: Path | None,
+        address: str | None,
+        annotate: bool,
+    ) -> None:
         super().__init__()
         self.files, self.stdout = files, stdout
         self.counts: Counter[str | None] = Counter()
@@ -36,26 +43,39 @@ class Outputs(ExitStack):
                 self._socket.bind(address)
 
     def _text(self, decision: Decision) -> str:
-        name = "unknown" if decision.emitter is None else f"{printable(decision.emitter)} ({decision.confidence:.2f})"
-        return f"{printable(self.files[decision.source])} @{decision.sample_start}+{decision.sample_count}: {name}"
+        name = (
+            "unknown"
+            if decision.emitter is None
+            else f"{printable(decision.emitter)} ({decision.confidence:.2f})"
+        )
+        span = f"@{decision.sample_start}+{decision.sample_count}"
+        return f"{printable(self.files[decision.source])} {span}: {name}"
 
     def __call__(self, decisions: list[Decision]) -> None:
         self.counts.update(decision.emitter for decision in decisions)
         lines = []
         if self.stdout == "json" or self._log or self._socket:
-            lines = [json.dumps({"file": self.files[one.source], **one.as_dict()}) for one in decisions]
+            lines = [
+                json.dumps({"file": self.files[one.source], **one.as_dict()}) for one in decisions
+            ]
         if self._log:
             with blaming(self._log.name, "cannot be written"):
                 print(*lines, sep="\n", file=self._log, flush=True)
-        for line in lines if self._socket else ():
-            self._socket.send_string(line)
+        if self._socket:
+            for line in lines:
+                self._socket.send_string(line)
         for decision in decisions:
             if decision.sample_start + decision.sample_count <= self.annotate_before:
                 self.annotations.setdefault(decision.source, []).append(annotation_for(decision))
         if self.stdout:
-            sys.stdout.write("\n".join(lines if self.stdout == "json" else map(self._text, decisions)) + "\n")
+            sys.stdout.write(
+                "\n".join(lines if self.stdout == "json" else map(self._text, decisions)) + "\n"
+            )
             sys.stdout.flush()
 
     def summary(self) -> str:
-        parts = [f"{count} {'unknown' if name is None else printable(name)}" for name, count in self.counts.most_common(12)]
+        parts = [
+            f"{count} {'unknown' if name is None else printable(name)}"
+            for name, count in self.counts.most_common(12)
+        ]
         return f"{self.counts.total()} decisions" + (f": {', '.join(parts)}" if parts else "")

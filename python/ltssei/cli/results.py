@@ -33,7 +33,9 @@ def making(output: Path) -> Iterator[bool]:
         with blaming(output, "cannot be read"), output.open("rb") as file:
             head = file.read(40)
         if head and not (head.startswith(b"PK") and head.endswith(b"model.json")):
-            raise InputError(f"{output}: exists and is not a model; name another file, or delete it")
+            raise InputError(
+                f"{output}: exists and is not a model; name another file, or delete it"
+            )
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield True
         return
@@ -41,7 +43,9 @@ def making(output: Path) -> Iterator[bool]:
 
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+    torch.distributed.init_process_group(
+        "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+    )
     try:
         yield torch.distributed.get_rank() == 0
     finally:
@@ -56,7 +60,10 @@ def deliver(outcome: "Outcome", output: Path, as_json: bool) -> None:
     model.save(output)
     if as_json:
         about = {"model": str(output), "id": model.id, "emitters": model.emitters}
-        about |= {name: getattr(origin, name) for name in ("method", "trusted", "held_out_accuracy", "notes")}
+        about |= {
+            name: getattr(origin, name)
+            for name in ("method", "trusted", "held_out_accuracy", "notes")
+        }
         click.echo(json.dumps(about | outcome.details))
         return
     for note in origin.notes:

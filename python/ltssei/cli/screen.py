@@ -15,7 +15,11 @@ _ON_AIR_SECONDS, _MOST_ROWS = 1.0, 20
 
 def status_line(status: dict[str, Any]) -> str:
     drift = f"drift {status['drift']:.0%}" + (": time to adapt" if status["drifting"] else "")
-    return "model {model} | {0} | {windows:,} windows, {shed:,} shed | {lost:,} samples lost".format(drift, **status)
+    return (
+        "model {model} | {0} | {windows:,} windows, {shed:,} shed | {lost:,} samples lost".format(
+            drift, **status
+        )
+    )
 
 
 class Screen:
@@ -29,13 +33,28 @@ class Screen:
             self._heard[one.emitter] = time.monotonic(), one.confidence, count + 1
 
     def __rich__(self) -> Group:
-        table, now = Table("", "emitter", "confidence", "last heard", "decisions", box=None), time.monotonic()
+        table, now = (
+            Table("", "emitter", "confidence", "last heard", "decisions", box=None),
+            time.monotonic(),
+        )
         latest = sorted(self._heard.copy().items(), key=lambda item: -item[1][0])[:_MOST_ROWS]
-        for name, (moment, confidence, count) in sorted(latest, key=lambda item: (item[0] is None, item[0] or "")):
+        for name, (moment, confidence, count) in sorted(
+            latest, key=lambda item: (item[0] is None, item[0] or "")
+        ):
             on_air = now - moment < _ON_AIR_SECONDS
-            shown = (Text("unknown", "italic"), "") if name is None else (Text(printable(name)), f"{confidence:.2f}")
+            shown = (
+                (Text("unknown", "italic"), "")
+                if name is None
+                else (Text(printable(name)), f"{confidence:.2f}")
+            )
             ago = "now" if on_air else f"{now - moment:.0f} s ago"
-            table.add_row("on air" if on_air else "", *shown, ago, f"{count:,}", style="bold green" if on_air else None)
+            table.add_row(
+                "on air" if on_air else "",
+                *shown,
+                ago,
+                f"{count:,}",
+                style="bold green" if on_air else None,
+            )
         status, collector = self._chain.classifier.status(), self._chain.collector
         lines = [Text(status_line(status), "bold yellow" if status["drifting"] else "")]
         if collector:

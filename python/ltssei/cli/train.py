@@ -17,7 +17,15 @@ from . import options, results
 @options.cutting
 @options.reading
 @options.as_json
-def train(sets: tuple[str], output: Path, no_augment: bool, settings: dict, run: dict, as_json: bool, **rest: Any) -> None:
+def train(
+    sets: tuple[str],
+    output: Path,
+    no_augment: bool,
+    settings: dict,
+    run: dict,
+    as_json: bool,
+    **rest: Any,
+) -> None:
     """Train on a labelled set.
 
     SET is a folder with a subfolder of recordings for each emitter, SigMF with labelled
@@ -26,6 +34,8 @@ def train(sets: tuple[str], output: Path, no_augment: bool, settings: dict, run:
     from .. import api
 
     with results.making(output) as writes:
-        outcome = api.train(sets, settings=settings | ({"augment": False} if no_augment else {}), **run, **rest)
+        outcome = api.train(
+            sets, settings=settings | ({"augment": False} if no_augment else {}), **run, **rest
+        )
         if writes:
             results.deliver(outcome, output, as_json)

@@ -14,7 +14,7 @@ import numpy as np
 from .. import api
 from ..errors import InputError, blaming
 from ..files import write_atomically
-from ..learning.trainer import Run
+from ..learning.trainer import Run, threads_for
 from ..learning.training import require_examples
 from ..progress import log, track
 from ..recordings.proposal import Choices
@@ -42,17 +42,27 @@ class Comparison:
             row = dict(zip(_GROUPED_BY, key, strict=True)) | {"seeds": len(runs)}
             for metric in METRICS:
                 values = [run[metric] for run in runs]
-                row |= {metric: float(np.mean(values)), f"{metric}_std": float(np.std(values, ddof=1)) if runs[1:] else None}
+                row |= {
+                    metric: float(np.mean(values)),
+                    f"{metric}_std": float(np.std(values, ddof=1)) if runs[1:] else None,
+                }
             rows.append(row)
         return rows
 
     def as_dict(self) -> dict[str, Any]:
-        return {"results": self.rows(), "runs": [{k: v for k, v in run.items() if k != "features"} for run in self.runs]}
+        return {
+            "results": self.rows(),
+            "runs": [{k: v for k, v in run.items() if k != "features"} for run in self.runs],
+        }
 
     def as_csv(self) -> str:
         def inert(cell: Any) -> Any:
             """A spreadsheet would run such text as a formula."""
-            return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ")[:1] in set("=+-@\t\r") else cell
+            return (
+                f"'{cell}"
+                if isinstance(cell, str) and cell.lstrip(" ")[:1] in set("=+-@\t\r")
+                else cell
+            )
 
         text, rows = io.StringIO(), self.rows()
         csv.writer(text).writerows([rows[0].keys(), *(map(inert, row.values()) for row in rows)])
@@ -66,23 +76,35 @@ def _load(pair: Pair, choices: Choices | None, read: ReadOptions, need_answers: 
     answers = None
     if need_answers:
         try:
-            answers = api.windows_for(preprocessing, pair.target, True, read).named_as(source.emitters)
+            answers = api.windows_for(preprocessing, pair.target, True, read).named_as(
+                source.emitters
+            )
         except InputError:
             log.info("The target has no labels, so the upper limit is cross-validated on the truth")
     # Trained on the very windows that score it, the upper limit would mean nothing.
     answers = None if answers and _share_windows(answers, truth) else answers
-    return Sets(preprocessing, source, api.windows_for(preprocessing, pair.target, False, read), truth, answers)
+    return Sets(
+        preprocessing,
+        source,
+        api.windows_for(preprocessing, pair.target, False, read),
+        truth,
+        answers,
+    )
 
 
 def _share_windows(first: Windows, second: Windows) -> bool:
-    return not {row[:32].tobytes() for row in first.samples}.isdisjoint(row[:32].tobytes() for row in second.samples)
+    return not {row[:32].tobytes() for row in first.samples}.isdisjoint(
+        row[:32].tobytes() for row in second.samples
+    )
 
 
 def _digest(sets: Sets) -> str:
     digest = hashlib.sha256(repr((sets.preprocessing, sets.source.emitters)).encode())
     for windows in (sets.source, sets.target, sets.truth, sets.answers):
-        for array in (windows.samples, windows.labels, windows.takes, windows.bursts) if windows else ():
-            digest.update(np.ascontiguousarray(array))
+        for array in (
+            (windows.samples, windows.labels, windows.takes, windows.bursts) if windows else ()
+        ):
+            digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 
@@ -104,10 +126,14 @@ def compare(
     compute: str = "auto",
     **fields: Any,
 ) -> Comparison:
-    """Writes results.csv, results.json and report.html under `output`. `fields` are Experiment's."""
+    """Writes the results and the report under `output`. `fields` are those of Experiment."""
     from . import plots, report
 
-    experiment = replace(experiment, **fields) if isinstance(experiment, Experiment) else Experiment(experiment, **fields)
+    experiment = (
+        replace(experiment, **fields)
+        if isinstance(experiment, Experiment)
+        else Experiment(experiment, **fields)
+    )
     trials, folder, arch = experiment.trials(), Path(output), experiment.arch
     with blaming(folder, "cannot be made a folder"):
         (folder / "runs").mkdir(parents=True, exist_ok=True)
@@ -117,22 +143,46 @@ def compare(
                 api.open_data(data, labelled, read or ReadOptions())
 
     runs, spectra, loaded = [], {}, None
-    for index, trial in track([(n, one) for n in range(len(experiment.pairs)) for one in trials], "Comparing"):
+    for index, trial in track(
+        [(n, one) for n in range(len(experiment.pairs)) for one in trials], "Comparing"
+    ):
         if loaded != index:
             loaded, pair = index, experiment.pairs[index]
-            sets = _load(pair, choices, read or ReadOptions(), any(one.method == UPPER_LIMIT for one in trials))
+            sets = _load(
+                pair,
+                choices,
+                read or ReadOptions(),
+                any(one.method == UPPER_LIMIT for one in trials),
+            )
             name = pair.name or api.locations(pair.target)[0]
             name += f" ({index + 1})" if name in spectra else ""
             digest, transductive = _digest(sets), _share_windows(sets.target, sets.truth)
             spectra[name] = plots.spectra_of(source=sets.source, target=sets.target)
-        weights = [value.tolist() for value in arch.state_dict().values()] if not isinstance(arch, str) else []
-        recipe = (digest, repr(arch), weights, trial.method, trial.share, trial.seed, trial.settings)
+        weights = (
+            [value.tolist() for value in arch.state_dict().values()]
+            if not isinstance(arch, str)
+            else []
+        )
+        recipe = (
+            digest,
+            repr(arch),
+            weights,
+            trial.method,
+            trial.share,
+            trial.seed,
+            trial.settings,
+        )
         path = folder / "runs" / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()[:20]}.json"
         if not path.exists():
-            result, features = run_trial(arch, sets, trial, Run(trial.seed, compute, path.with_suffix(".checkpoints")))
+            with threads_for(arch):
+                result, features = run_trial(
+                    arch, sets, trial, Run(trial.seed, compute, path.with_suffix(".checkpoints"))
+                )
             write_atomically(path, json.dumps(result | {"features": features.as_dict()}))
             shutil.rmtree(path.with_suffix(".checkpoints"), ignore_errors=True)
-            log.info("%s, %s, seed %d: accuracy %.4f", name, trial.method, trial.seed, result["accuracy"])
+            log.info(
+                "%s, %s, seed %d: accuracy %.4f", name, trial.method, trial.seed, result["accuracy"]
+            )
         about = {
             "pair": name,
             "method": trial.method,

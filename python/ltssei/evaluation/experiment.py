@@ -14,15 +14,60 @@ from ..settings import Settings, read_yaml, require_known, updated
 UPPER_LIMIT = "upper-limit"
 _ALIGNED = ("mmd", "dan", "jda", "cmd", "homm")
 SUITES = {
-    "all": ["source-only", "center", *_ALIGNED, "dann", "lts-sei", "sepbn-dann", "lts-sei+sepbn", UPPER_LIMIT],
-    "table-4": ["source-only", *(f"{name}:shallow" for name in _ALIGNED), "dann", "lts-sei", UPPER_LIMIT],
-    "table-5": ["source-only", "center", *(f"{name}:deep" for name in _ALIGNED), "lts-sei", UPPER_LIMIT],
+    "all": [
+        "source-only",
+        "center",
+        *_ALIGNED,
+        "dann",
+        "lts-sei",
+        "sepbn-dann",
+        "lts-sei+sepbn",
+        UPPER_LIMIT,
+    ],
+    "table-4": [
+        "source-only",
+        *(f"{name}:shallow" for name in _ALIGNED),
+        "dann",
+        "lts-sei",
+        UPPER_LIMIT,
+    ],
+    "table-5": [
+        "source-only",
+        "center",
+        *(f"{name}:deep" for name in _ALIGNED),
+        "lts-sei",
+        UPPER_LIMIT,
+    ],
     "table-6": ["source-only", *(f"{name}:both" for name in _ALIGNED), "lts-sei", UPPER_LIMIT],
-    "ablation": ["source-only", "dann", "deep-alignment", "lts-sei-no-center", "lts-sei-no-homm", "lts-sei"],
+    "ablation": [
+        "source-only",
+        "dann",
+        "deep-alignment",
+        "lts-sei-no-center",
+        "lts-sei-no-homm",
+        "lts-sei",
+    ],
     "sepbn": ["source-only", "dann", "sepbn-dann"],
 }
-_PAPER = {"preset": "model-a", "augment": False, "separate_norm": False, "emulate_receiver": False, "mixed_precision": False}
-_KEYS = ("pairs", "source", "target", "truth", "methods", "seeds", "arch", "settings", "grid", "shares")
+_PAPER = {
+    "preset": "model-a",
+    "augment": False,
+    "separate_norm": False,
+    "emulate_receiver": False,
+    "mixed_precision": False,
+}
+_KEYS = (
+    "pairs",
+    "source",
+    "target",
+    "truth",
+    "methods",
+    "seeds",
+    "arch",
+    "settings",
+    "grid",
+    "shares",
+)
 MAX_RUNS = 100_000
 
 
@@ -58,7 +103,9 @@ class Experiment:
     shares: Sequence[float] = (1.0,)  # of the training windows, for section 5.10
 
     def trials(self) -> list[Trial]:
-        methods = list(dict.fromkeys(one for name in _listed(self.methods) for one in SUITES.get(name, [name])))
+        methods = list(
+            dict.fromkeys(one for name in _listed(self.methods) for one in SUITES.get(name, [name]))
+        )
         for name in methods:
             if name not in ("auto", UPPER_LIMIT):
                 method_named(str(name))
@@ -75,7 +122,10 @@ class Experiment:
         if not 0 < count <= MAX_RUNS:
             raise InputError(f"the experiment has {count} runs; it needs 1 to {MAX_RUNS}")
         base = updated(updated(Settings(), _PAPER), self.settings)
-        points = [dict(zip(self.grid, values, strict=True)) for values in product(*map(_listed, self.grid.values()))]
+        points = [
+            dict(zip(self.grid, values, strict=True))
+            for values in product(*map(_listed, self.grid.values()))
+        ]
         return [
             Trial(method, point, share, seed, updated(base, point, "grid"))
             for seed, share, point, method in product(seeds, shares, points, methods)
@@ -99,6 +149,8 @@ def read_experiment(path: Path) -> dict[str, Any]:
             require_known(key, ("name", "source", "target", "truth"), path, "a key of a pair")
         if not all(isinstance(pair.get(key), str) for key in ("source", "target", "truth")):
             raise InputError(f"{path}: each pair needs a source, a target and a truth")
-        places = (str(path.parent / pair[key].replace("\\", "/")) for key in ("source", "target", "truth"))
-        pairs.append(Pair(*places, name=str(pair.get("name", ""))))
+        source, target, truth = (
+            str(path.parent / pair[key].replace("\\", "/")) for key in ("source", "target", "truth")
+        )
+        pairs.append(Pair(source, target, truth, str(pair.get("name", ""))))
     return values | {"pairs": pairs}

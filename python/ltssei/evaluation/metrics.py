@@ -64,5 +64,7 @@ class Tally:
 
     def scores(self) -> Scores:
         """A recording that gave no window counts as missed."""
-        right = [votes.any() and votes.argmax() == label for (_, label), votes in self._votes.items()]
+        right = [
+            votes.any() and votes.argmax() == label for (_, label), votes in self._votes.items()
+        ]
         return Scores(self.labels, self.confusion, float(np.mean(right)))

@@ -17,7 +17,12 @@ from ..learning.receiver import Spectrum
 from ..recordings.windows import Windows
 
 _POINTS = 250  # of each domain in a t-SNE plot
-_STYLE = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 Series = Mapping[str, tuple[Sequence, Sequence]]
 
 
@@ -33,17 +38,30 @@ class Features:
     def of(cls, network: Network, source: Windows | None, target: Windows) -> "Features":
         """A target with no labels is coloured by the network's own."""
         parts = [part.thinned(_POINTS) for part in (source or target[:0], target)]
-        points = network.features(network.inputs(np.concatenate([part.samples for part in parts])))[1]
+        points = network.features(network.inputs(np.concatenate([part.samples for part in parts])))[
+            1
+        ]
         labels = np.concatenate([part.labels for part in parts])
-        return cls(points, np.where(labels < 0, points.argmax(1), labels), np.arange(len(points)) >= len(parts[0]))
+        return cls(
+            points,
+            np.where(labels < 0, points.argmax(1), labels),
+            np.arange(len(points)) >= len(parts[0]),
+        )
 
     def as_dict(self) -> dict[str, list]:
         points = self.points.astype(float).round(3)
-        return {"points": points.tolist(), "labels": self.labels.tolist(), "is_target": self.is_target.tolist()}
+        return {
+            "points": points.tolist(),
+            "labels": self.labels.tolist(),
+            "is_target": self.is_target.tolist(),
+        }
 
 
 def spectra_of(**domains: Windows) -> dict[str, list[float]]:
-    powers = {name: np.fft.fftshift(Spectrum.of(windows.samples).power) for name, windows in domains.items()}
+    powers = {
+        name: np.fft.fftshift(Spectrum.of(windows.samples).power)
+        for name, windows in domains.items()
+    }
     return {name: (10 * np.log10(power)).round(2).tolist() for name, power in powers.items()}
 
 
@@ -66,7 +84,14 @@ def _colour(index: int) -> Any:
 def _legend(axes: Any, handles: list, names: Sequence[str]) -> None:
     if len(names) <= 22:
         shortened = [name if len(name) <= 28 else f"…{name[-27:]}" for name in names]
-        axes.legend(handles, shortened, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=7)
+        axes.legend(
+            handles,
+            shortened,
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+            frameon=False,
+            fontsize=7,
+        )
 
 
 @_drawn
@@ -91,13 +116,25 @@ def tsne(axes: Any, features: Features, names: Sequence[str]) -> None:
 
     points = features.points + np.random.default_rng(0).normal(0, 1e-6, features.points.shape)
     if len(points) > 4:
-        points = TSNE(perplexity=min(30, (len(points) - 1) / 3), random_state=0).fit_transform(points)
+        points = TSNE(perplexity=min(30, (len(points) - 1) / 3), random_state=0).fit_transform(
+            points
+        )
     for is_target, marker in ((False, "o"), (True, "x")):
         rows = features.is_target == is_target
         colours = [_colour(label) for label in features.labels[rows]]
-        axes.scatter(*points[rows, :2].T, c=colours or None, marker=marker, s=14, alpha=0.75 if is_target else 0.35, linewidths=0.8)
+        axes.scatter(
+            *points[rows, :2].T,
+            c=colours or None,
+            marker=marker,
+            s=14,
+            alpha=0.75 if is_target else 0.35,
+            linewidths=0.8,
+        )
     axes.set(xticks=[], yticks=[])
-    handles = [Line2D([], [], color=_colour(label), marker="s", linestyle="") for label in range(len(names))]
+    handles = [
+        Line2D([], [], color=_colour(label), marker="s", linestyle="")
+        for label in range(len(names))
+    ]
     if not features.is_target.all():
         handles += [Line2D([], [], color="grey", marker=marker, linestyle="") for marker in "ox"]
         names = [*names, "source", "target"]

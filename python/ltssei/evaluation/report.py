@@ -35,15 +35,27 @@ def _confusion(title: str, labels: Sequence[str], counts: Any, rows: str = "emit
 
 
 def _spectra(spectra: dict[str, list[float]]) -> Block:
-    series = {name: (np.fft.fftshift(np.fft.fftfreq(len(power))), power) for name, power in spectra.items()}
+    series = {
+        name: (np.fft.fftshift(np.fft.fftfreq(len(power))), power)
+        for name, power in spectra.items()
+    }
     return {"title": "Mean spectrum", "image": plots.lines(series, "cycles per sample", "dB")}
 
 
 def _curves(history: list[dict[str, float]]) -> list[Block]:
     epochs, blocks = range(1, len(history) + 1), []
     for kind in ("accuracy", "loss") if history else ():
-        series = {name: (epochs, [max(1e-6, epoch[name]) for epoch in history]) for name in history[0] if name.endswith(kind)}
-        blocks.append({"title": f"{kind.title()} in training", "image": plots.lines(series, "epoch", kind, log=kind == "loss")})
+        series = {
+            name: (epochs, [max(1e-6, epoch[name]) for epoch in history])
+            for name in history[0]
+            if name.endswith(kind)
+        }
+        blocks.append(
+            {
+                "title": f"{kind.title()} in training",
+                "image": plots.lines(series, "epoch", kind, log=kind == "loss"),
+            }
+        )
     return blocks
 
 
@@ -60,15 +72,27 @@ def of_evaluation(model: Model, scores: Scores, windows: Windows) -> str:
         for n, name in enumerate(scores.labels)
         if scores.confusion[n].any()
     ]
-    headline = ", ".join(f"{name.replace('_', ' ')} {summary[name]:.4f}" for name in (*METRICS, "recording_accuracy"))
-    figures = [_confusion("Confusion", scores.labels, scores.confusion), _spectra(plots.spectra_of(set=windows))]
+    headline = ", ".join(
+        f"{name.replace('_', ' ')} {summary[name]:.4f}" for name in (*METRICS, "recording_accuracy")
+    )
+    figures = [
+        _confusion("Confusion", scores.labels, scores.confusion),
+        _spectra(plots.spectra_of(set=windows)),
+    ]
     if model.arch != "custom":
-        figures.append(_tsne("t-SNE of deep features", model, None, windows.named_as(model.emitters)))
+        figures.append(
+            _tsne("t-SNE of deep features", model, None, windows.named_as(model.emitters))
+        )
     return _page(
         f"Evaluation of model {model.id}",
         {
             "Result": [
-                {"notes": [f"{scores.windows} windows, each given its best label: {headline}.", model.preprocessing.describe().capitalize()]},
+                {
+                    "notes": [
+                        f"{scores.windows} windows, each given its best label: {headline}.",
+                        model.preprocessing.describe().capitalize(),
+                    ]
+                },
                 {"table": [["emitter", "windows", *each], *rows]},
             ],
             "Figures": figures,
@@ -79,16 +103,29 @@ def of_evaluation(model: Model, scores: Scores, windows: Windows) -> str:
 def of_adaptation(before: Model, outcome: Outcome, source: Windows, target: Windows) -> str:
     after, source = outcome.model, source.named_as(before.emitters)
     names = [Engine(model).run_raw(target.samples)[0].argmax(1) for model in (before, after)]
+    trust = "trusted" if after.provenance.trusted else "untrusted"
     changes = np.zeros((len(after.emitters),) * 2, int)
     np.add.at(changes, tuple(names), 1)
     return _page(
-        f"Adaptation of model {before.id}: {'trusted' if after.provenance.trusted else 'untrusted'}",
+        f"Adaptation of model {before.id}: {trust}",
         {
-            "Result": [{"notes": [*after.provenance.notes, "The target has no labels, so it is coloured by each model's own names."]}],
+            "Result": [
+                {
+                    "notes": [
+                        *after.provenance.notes,
+                        "The target has no labels, so it is coloured by each model's own names.",
+                    ]
+                }
+            ],
             "Before and after": [
                 _tsne("t-SNE before", before, source, target),
                 _tsne("t-SNE after, with the source as it was recorded", after, source, target),
-                _confusion("Target windows by their name before and after", after.emitters, changes, "before"),
+                _confusion(
+                    "Target windows by their name before and after",
+                    after.emitters,
+                    changes,
+                    "before",
+                ),
                 _spectra(plots.spectra_of(source=source, target=target)),
             ],
             "Training": _curves(outcome.history),
@@ -97,7 +134,11 @@ def of_adaptation(before: Model, outcome: Outcome, source: Windows, target: Wind
 
 
 def _variant(row: dict, *without: str) -> str:
-    parts = {"method": row["method"], "varied": row["varied"], "share": f"share {row['share']:g}" if row["share"] < 1 else ""}
+    parts = {
+        "method": row["method"],
+        "varied": row["varied"],
+        "share": f"share {row['share']:g}" if row["share"] < 1 else "",
+    }
     return ", ".join(text for key, text in parts.items() if text and key not in without)
 
 
@@ -107,26 +148,41 @@ def _accuracy_by(rows: list[dict], key: str, title: str) -> list[Block]:
     several_pairs = key != "pair" and len({row["pair"] for row in rows}) > 1
     series: dict[str, tuple[list, list]] = {}
     for row in rows if key == "pair" else sorted(rows, key=lambda row: row[key]):
-        x, y = series.setdefault(_variant(row, key) + (f", {row['pair']}" if several_pairs else ""), ([], []))
+        x, y = series.setdefault(
+            _variant(row, key) + (f", {row['pair']}" if several_pairs else ""), ([], [])
+        )
         x.append(row[key])
         y.append(row["accuracy"])
-    return [{"title": title, "image": plots.lines(series, "" if key == "pair" else key, "accuracy")}]
+    return [
+        {"title": title, "image": plots.lines(series, "" if key == "pair" else key, "accuracy")}
+    ]
 
 
 def of_comparison(rows: list[dict], runs: list[dict], spectra: dict[str, dict]) -> str:
     trends = _accuracy_by(rows, "pair", "Accuracy over time, pair by pair")
     trends += _accuracy_by(rows, "share", "Accuracy by share of the training windows")
-    sections: dict[str, list[Block]] = {"Result": [{"notes": protocol_notes(rows)}, {"table": comparison_table(rows)}, *trends]}
-    sections |= {f"{pair}: the two domains": [_spectra(domains)] for pair, domains in spectra.items()}
+    sections: dict[str, list[Block]] = {
+        "Result": [{"notes": protocol_notes(rows)}, {"table": comparison_table(rows)}, *trends]
+    }
+    sections |= {
+        f"{pair}: the two domains": [_spectra(domains)] for pair, domains in spectra.items()
+    }
     first_seed = [run for run in runs if run["seed"] == runs[0]["seed"]]
     for run in first_seed[:_MOST_DETAILED_RUNS]:
-        features = plots.Features(**{name: np.array(values) for name, values in run["features"].items()})
+        features = plots.Features(
+            **{name: np.array(values) for name, values in run["features"].items()}
+        )
         when = "without adaptation" if run["method"] == "source-only" else "after"
         sections[f"{run['pair']}: {_variant(run)}, seed {run['seed']}"] = [
             _confusion("Confusion on the truth", run["labels"], run["confusion"]),
-            {"title": f"t-SNE of deep features, {when}", "image": plots.tsne(features, run["labels"])},
+            {
+                "title": f"t-SNE of deep features, {when}",
+                "image": plots.tsne(features, run["labels"]),
+            },
             *_curves(run["history"]),
         ]
     if first_seed[_MOST_DETAILED_RUNS:]:
-        sections["The other runs"] = [{"notes": ["Their confusion matrices and curves are in results.json."]}]
+        sections["The other runs"] = [
+            {"notes": ["Their confusion matrices and curves are in results.json."]}
+        ]
     return _page("Comparison of methods", sections)

@@ -30,7 +30,9 @@ def score_recordings(engine: Engine, recordings: Sequence[Recording], resample: 
         for windows, *_ in cut(recordings[index], slicings[index]):
             tally.add(index, labels[index], engine.run_raw(windows)[0])
         if tally.confusion[labels[index]].sum() == before:
-            log.warning("%s: counts as missed: %s", recordings[index].name, why_no_windows(preprocessing))
+            log.warning(
+                "%s: counts as missed: %s", recordings[index].name, why_no_windows(preprocessing)
+            )
     if not tally.confusion.any():
         raise InputError(f"the set has nothing to score: {why_no_windows(preprocessing)}")
     return tally.scores()

@@ -4,13 +4,20 @@ from .metrics import METRICS
 
 
 def comparison_table(rows: list[dict]) -> list[list[str]]:
-    keys = [key for key in ("pair", "method", "varied", "share") if key == "method" or len({row[key] for row in rows}) > 1]
+    keys = [
+        key
+        for key in ("pair", "method", "varied", "share")
+        if key == "method" or len({row[key] for row in rows}) > 1
+    ]
 
     def cell(row: dict, metric: str) -> str:
         spread = row[f"{metric}_std"]
         return f"{row[metric]:.4f}" + ("" if spread is None else f" ± {spread:.4f}")
 
-    return [[*keys, *METRICS], *([*(str(row[key]) for key in keys), *(cell(row, m) for m in METRICS)] for row in rows)]
+    return [
+        [*keys, *METRICS],
+        *([*(str(row[key]) for key in keys), *(cell(row, m) for m in METRICS)] for row in rows),
+    ]
 
 
 def protocol_notes(rows: list[dict]) -> list[str]:

@@ -41,15 +41,28 @@ def _share(windows: Windows, share: float) -> Windows:
     return windows if keep.all() else windows[keep]
 
 
-def _from_scratch(arch: Any, labelled: Windows, sets: Sets, trial: Trial, settings: Settings, run: Run) -> tuple[Network, History]:
+def _from_scratch(
+    arch: Any, labelled: Windows, sets: Sets, trial: Trial, settings: Settings, run: Run
+) -> tuple[Network, History]:
     slicing = sets.preprocessing.slicing
     method = SUPERVISED if trial.method == UPPER_LIMIT else method_named(trial.method)
-    method = replace(method, separate_norm=method.separate_norm or (settings.separate_norm and method.uses_target))
+    method = replace(
+        method,
+        separate_norm=method.separate_norm or (settings.separate_norm and method.uses_target),
+    )
     with seeded(run.seed):
         network = Network(arch, FrontEnd(slicing.window, slicing.real), len(labelled.emitters))
     samples, folds = not network.on_statistics, np.zeros(len(labelled), int)
     if settings.augment:
-        pool = draw(labelled, network.front, DRIFT, pool_size(len(labelled.emitters)), [run.seed], folds, samples)
+        pool = draw(
+            labelled,
+            network.front,
+            DRIFT,
+            pool_size(len(labelled.emitters)),
+            [run.seed],
+            folds,
+            samples,
+        )
     else:
         pool = as_recorded(labelled, network.front, folds, 1, samples)
     assembly.fit_whitening(network, pool, np.zeros(1), len(labelled), settings.augment)
@@ -58,14 +71,20 @@ def _from_scratch(arch: Any, labelled: Windows, sets: Sets, trial: Trial, settin
     inputs = network.inputs(observed.samples)
 
     def observe(copy: Network) -> dict[str, float]:
-        return {"target accuracy": float(np.mean(copy.features(inputs)[1].argmax(1) == observed.labels))}
+        return {
+            "target accuracy": float(np.mean(copy.features(inputs)[1].argmax(1) == observed.labels))
+        }
 
     target = network.inputs(sets.target.samples) if method.uses_target else None
-    return network, Trainer(network, method, settings, run).fit(pool.inputs(network), pool.labels, target, observe)
+    return network, Trainer(network, method, settings, run).fit(
+        pool.inputs(network), pool.labels, target, observe
+    )
 
 
 def run_trial(arch: Any, sets: Sets, trial: Trial, run: Run) -> tuple[dict[str, Any], Features]:
-    sets = replace(sets, source=_share(sets.source, trial.share), target=_share(sets.target, trial.share))
+    sets = replace(
+        sets, source=_share(sets.source, trial.share), target=_share(sets.target, trial.share)
+    )
     truth = sets.truth
     # Every method gets the steps that the whole source would give it.
     steps = trial.settings.steps_per_epoch or -(-len(sets.source) // trial.settings.batch_size)
@@ -81,8 +100,12 @@ def run_trial(arch: Any, sets: Sets, trial: Trial, run: Run) -> tuple[dict[str, 
     logits = np.zeros((len(truth), len(truth.emitters)))
     for labelled, scored in parts:
         if trial.method == "auto":
-            model = training.train(labelled, sets.preprocessing, "default", Settings(), run, []).model
-            outcome = adaptation.adapt(model, labelled, sets.target, None, "auto", Settings(), run, [])
+            model = training.train(
+                labelled, sets.preprocessing, "default", Settings(), run, []
+            ).model
+            outcome = adaptation.adapt(
+                model, labelled, sets.target, None, "auto", Settings(), run, []
+            )
             network, history = network_of(outcome.model), outcome.history
         else:
             network, history = _from_scratch(arch, labelled, sets, trial, settings, run)

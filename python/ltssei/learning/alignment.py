@@ -51,7 +51,9 @@ class _Fit:
 
     def cost(self, receiver: Receiver, wanted: np.ndarray) -> float:
         residual = wanted - self.mean(receiver)
-        return residual @ self.precision @ residual + np.sum(np.divide(*self._echoes(receiver)) ** 2)
+        return residual @ self.precision @ residual + np.sum(
+            np.divide(*self._echoes(receiver)) ** 2
+        )
 
     def improve(self, receiver: Receiver, wanted: np.ndarray) -> Receiver:
         """One Gauss-Newton step, in units of how much each parameter is expected to vary."""
@@ -60,7 +62,9 @@ class _Fit:
         free = np.r_[1, np.resize([1, not self.front.real], len(echoes))]
 
         def moved(step: np.ndarray) -> Receiver:
-            taps = receiver.taps[0] * np.r_[1, (echoes + free[1:] * spreads * step[1:]).view(complex)]
+            taps = (
+                receiver.taps[0] * np.r_[1, (echoes + free[1:] * spreads * step[1:]).view(complex)]
+            )
             return replace(receiver, noise=(noise + (0.02 + 0.1 * noise) * step[0]) ** 2, taps=taps)
 
         means = [self.mean(moved(0.05 * step), self.probe) for step in [0 * free, *np.diag(free)]]
@@ -72,7 +76,9 @@ class _Fit:
 
 
 class _Search:
-    def __init__(self, source: Windows, target: Windows, front: FrontEnd, remembered: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, source: Windows, target: Windows, front: FrontEnd, remembered: np.ndarray, seed: int
+    ) -> None:
         self.source, self.target, self.front = source, target, front
         self.remembered, self.seed = remembered, seed
         self.spectra = Spectrum.of(source.samples), Spectrum.of(target.samples)
@@ -86,7 +92,11 @@ class _Search:
         found += [after - before] if before is not None and after is not None else []
         # A smooth spectrum that a path has tilted looks shifted, so no shift is always tried.
         found.append(0.0)
-        return [one for n, one in enumerate(found) if all(abs(one - kept) > 2 * _NARROW for kept in found[:n])]
+        return [
+            one
+            for n, one in enumerate(found)
+            if all(abs(one - kept) > 2 * _NARROW for kept in found[:n])
+        ]
 
     def tuned(self, carrier: float) -> FrontEnd:
         return FrontEnd(self.front.window, self.front.real, self.front.tuning + carrier)
@@ -95,9 +105,13 @@ class _Search:
         """Fits the two sets' overall means, allowing for not knowing who is in the target."""
         front, starts = self.tuned(carrier), fit_spectra(*self.spectra, carrier, self.front.real)
         heard = starts[0].impose(self.source.thinned(_FITTED_WINDOWS), 0)
-        anyone = draw(heard, front, STRANGERS, 1000 // len(self.source.emitters) + 1, [self.seed]).statistics
+        anyone = draw(
+            heard, front, STRANGERS, 1000 // len(self.source.emitters) + 1, [self.seed]
+        ).statistics
         fit = _Fit(self.source, front, scatter.regularised(np.cov(anyone.T), len(heard)) / 6)
-        wanted = front.measure(self.target.thinned(3 * _FITTED_WINDOWS).samples)[:, SMOOTH_COLUMNS].mean(0)
+        wanted = front.measure(self.target.thinned(3 * _FITTED_WINDOWS).samples)[
+            :, SMOOTH_COLUMNS
+        ].mean(0)
         receiver = min(starts, key=lambda start: fit.cost(start, wanted))
         for _ in range(steps):
             receiver = fit.improve(receiver, wanted)
@@ -118,13 +132,18 @@ class _Search:
         return replace(receiver, carrier=receiver.carrier + last.match.carrier)
 
 
-def align(source: Windows, target: Windows, front: FrontEnd, remembered: np.ndarray, seed: int) -> list[Alignment]:
+def align(
+    source: Windows, target: Windows, front: FrontEnd, remembered: np.ndarray, seed: int
+) -> list[Alignment]:
     """Two accounts of the target, from different estimates of its receiver. The last is the better.
 
     `remembered` holds the model's mean statistics of every emitter, for those the source lacks.
     """
     search = _Search(source, target, front, remembered, seed)
-    tried = (search.matched(search.guess(carrier, 1), _WIDE) for carrier in track(search.carriers(), "Finding the carrier"))
+    tried = (
+        search.matched(search.guess(carrier, 1), _WIDE)
+        for carrier in track(search.carriers(), "Finding the carrier")
+    )
     rough = min(tried, key=lambda alignment: alignment.match.cost)
     first = search.matched(search.guess(rough.receiver.carrier + rough.match.carrier, 3), _NARROW)
     return [first, search.matched(search.refined(first), _NARROW)]

@@ -47,13 +47,17 @@ def folds_of(windows: Windows, preprocessing: Preprocessing, seed: int) -> np.nd
     return windows.folds(FOLDS, preprocessing.slicing.overlap, np.random.default_rng(seed))
 
 
-def fit_whitening(network: Network, pool: Pool, strangers: np.ndarray, windows: int, augmented: bool) -> None:
+def fit_whitening(
+    network: Network, pool: Pool, strangers: np.ndarray, windows: int, augmented: bool
+) -> None:
     # Without augmentation nothing shows which narrow directions are stable, so none is believed.
     windows = windows if augmented else 1
     for layer in network.modules():
         if isinstance(layer, Whiten):
             layer.centre.copy_(torch.from_numpy(pool.statistics.mean(0)))
-            layer.basis.copy_(torch.from_numpy(separating_directions(pool, strangers, windows).copy()))
+            layer.basis.copy_(
+                torch.from_numpy(separating_directions(pool, strangers, windows).copy())
+            )
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ def examine(network: Network, held_out: Pool, history: History) -> Lesson:
     return Lesson(history, calibrate(logits, held_out), held_out.labels, logits.argmax(1))
 
 
-def learn(network: Network, examples: Examples, settings: Settings, run: Run, harsher: Pool | None = None) -> Lesson:
+def learn(
+    network: Network, examples: Examples, settings: Settings, run: Run, harsher: Pool | None = None
+) -> Lesson:
     """Trains without the held-out fold and scores on it. The quick network then sees that too.
 
     `harsher` examples teach the network, but do not widen what counts as a known emitter.
@@ -86,23 +92,44 @@ def learn(network: Network, examples: Examples, settings: Settings, run: Run, ha
     history = fit_supervised(network, seen.inputs(network), seen.labels, settings, run)
     lesson = examine(network, examples.held_out, history)
     if network.on_statistics:
-        gentler = replace(settings, epochs=max(1, settings.epochs // 3), learning_rate=settings.learning_rate / 2)
+        gentler = replace(
+            settings, epochs=max(1, settings.epochs // 3), learning_rate=settings.learning_rate / 2
+        )
         fit_supervised(network, varied.inputs(network), varied.labels, gentler, run)
     return lesson
 
 
 def exemplars_of(network: Network, pool: Pool, share: int) -> dict[str, np.ndarray]:
-    turn = np.random.default_rng(0).permutation(pool.runs.max() + 1)[pool.runs]  # whole runs, shuffled
+    turn = np.random.default_rng(0).permutation(pool.runs.max() + 1)[
+        pool.runs
+    ]  # whole runs, shuffled
     order = np.argsort(turn, kind="stable")
-    kept = pool[np.concatenate([order[pool.labels[order] == label][:share] for label in np.unique(pool.labels)])]
-    exemplars = {"statistics": kept.statistics.astype(np.float32), "labels": kept.labels, "runs": kept.runs}
+    kept = pool[
+        np.concatenate(
+            [order[pool.labels[order] == label][:share] for label in np.unique(pool.labels)]
+        )
+    ]
+    exemplars = {
+        "statistics": kept.statistics.astype(np.float32),
+        "labels": kept.labels,
+        "runs": kept.runs,
+    }
     if not network.on_statistics:
         exemplars["shallow"] = network.features(kept.inputs(network))[0]
     return exemplars
 
 
-def provenance(method: str, seed: int, augmented: bool, sources: list[str], **rest: Any) -> Provenance:
-    return Provenance(method, trained_on=sources, created=format_time(time.time()), seed=seed, augmented=augmented, **rest)
+def provenance(
+    method: str, seed: int, augmented: bool, sources: list[str], **rest: Any
+) -> Provenance:
+    return Provenance(
+        method,
+        trained_on=sources,
+        created=format_time(time.time()),
+        seed=seed,
+        augmented=augmented,
+        **rest,
+    )
 
 
 def finish(
@@ -117,8 +144,8 @@ def finish(
     front, graph = network.front, graph_of(network)
     # An adapted model has seen the conditions that it will serve in, so it needs less slack.
     headroom = 1.5 if origin.adapted_from else 2.0
-    noise = np.random.default_rng(0).normal(size=(64, front.window, 2)).astype(np.float32)
-    noise = noise[..., 0] if front.real else noise.view(np.complex64)[..., 0]
+    parts = np.random.default_rng(0).normal(size=(64, front.window, 2)).astype(np.float32)
+    noise: np.ndarray = parts[..., 0] if front.real else parts.view(np.complex64)[..., 0]
     reduced, margin = b"", 0.0
     if network.arch.startswith("paper"):
         reduced, margin = proven_int8(graph, examples.varied.windows, examples.held_out.windows)
@@ -133,7 +160,9 @@ def finish(
         known=fit_gallery(examples.varied, examples.recorded, examples.strangers, 0.97, headroom),
         fitted=fit_gallery(examples.exact, examples.recorded, examples.strangers, 0.8, 1.5),
         noise=front.measure(noise).mean(0),
-        exemplars=exemplars_of(network, examples.varied, min(_EXEMPLARS, _EXEMPLARS_IN_ALL // len(emitters))),
+        exemplars=exemplars_of(
+            network, examples.varied, min(_EXEMPLARS, _EXEMPLARS_IN_ALL // len(emitters))
+        ),
         graph=graph,
         weights=weights_of(network),
         graph_int8=reduced,

@@ -28,7 +28,14 @@ class Solution:
 class Puzzle:
     """The assignment of clusters to emitters, in a space where each cluster's drift is round."""
 
-    def __init__(self, means: np.ndarray, sizes: np.ndarray, gaps: np.ndarray, pins: np.ndarray, expected: Expectations) -> None:
+    def __init__(
+        self,
+        means: np.ndarray,
+        sizes: np.ndarray,
+        gaps: np.ndarray,
+        pins: np.ndarray,
+        expected: Expectations,
+    ) -> None:
         """`pins` holds the emitter of each cluster that the user has labelled."""
         self.pinned = np.zeros((len(means), len(expected.means) + 1))
         self.pinned[pins != UNLABELLED] = _BARRED
@@ -46,8 +53,14 @@ class Puzzle:
         self.receiver = directions.T @ (expected.receiver + own) @ directions
         self.receiver_precision = np.linalg.inv(self.receiver)
         # A small cluster's mean is noisier, and it still holds the whole scatter of one take.
-        extra = np.outer((1 / sizes - 1 / typical).clip(0), np.diag(directions.T @ expected.window @ directions))
-        self.variances = 1 + extra + np.outer(sizes < typical / 2, np.diag(directions.T @ expected.take @ directions))
+        extra = np.outer(
+            (1 / sizes - 1 / typical).clip(0), np.diag(directions.T @ expected.window @ directions)
+        )
+        self.variances = (
+            1
+            + extra
+            + np.outer(sizes < typical / 2, np.diag(directions.T @ expected.take @ directions))
+        )
         self.stranger_variances = self.variances + ratios[:_DIMENSIONS]
         # A fragment must not outvote the cluster that it fell from.
         self.weights = np.where(pins == UNLABELLED, np.minimum(1, 2 * sizes / typical), 1)
@@ -66,10 +79,14 @@ class Puzzle:
         return scale
 
     def misfits(self, found: Solution) -> np.ndarray:
-        return self.squares(found.offset)[np.arange(len(self.targets)), found.emitters] / _DIMENSIONS
+        return (
+            self.squares(found.offset)[np.arange(len(self.targets)), found.emitters] / _DIMENSIONS
+        )
 
     def _surprise(self, squares: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        return (_TAIL + _DIMENSIONS) / 2 * np.log1p(squares / _TAIL) + np.log(variances).sum(1, keepdims=True) / 2
+        return (_TAIL + _DIMENSIONS) / 2 * np.log1p(squares / _TAIL) + np.log(variances).sum(
+            1, keepdims=True
+        ) / 2
 
     def squares(self, offset: np.ndarray) -> np.ndarray:
         moved, precision = self.targets - offset, 1 / self.variances
@@ -89,7 +106,9 @@ class Puzzle:
         taken = gains[rows, columns] < 0
         emitters[rows[taken]] = columns[taken]
         cost = self.weights @ fallback + gains[rows, columns].sum()
-        return emitters, cost + (_TAIL + _DIMENSIONS) / 2 * np.log1p(offset @ self.receiver_precision @ offset / _TAIL)
+        return emitters, cost + (_TAIL + _DIMENSIONS) / 2 * np.log1p(
+            offset @ self.receiver_precision @ offset / _TAIL
+        )
 
     def _offset(self, emitters: np.ndarray, offset: np.ndarray) -> np.ndarray:
         known = emitters != UNLABELLED
@@ -112,7 +131,9 @@ class Puzzle:
 
     def solve(self, starts: int) -> list[Solution]:
         """Local optima, best first, from no offset, the mean offset and the likeliest pairs'."""
-        pairs = (self.targets[self.weights == 1][:50, None] - self.sources).reshape(-1, self.sources.shape[1])
+        pairs = (self.targets[self.weights == 1][:50, None] - self.sources).reshape(
+            -1, self.sources.shape[1]
+        )
         likeliest = np.argsort(((pairs @ self.receiver_precision) * pairs).sum(1))[:starts]
         offsets = [0 * pairs[0], np.average(self.targets, 0, self.weights), *pairs[likeliest]]
         return sorted((self.descend(offset) for offset in offsets), key=lambda found: found.cost)
@@ -123,7 +144,9 @@ class Puzzle:
         for index, emitter in enumerate(best.emitters):
             barred = self.pinned.copy()
             barred[index, [emitter, -1]] = _BARRED
-            costs = [rival.cost for rival in rivals if rival.emitters[index] not in (emitter, UNLABELLED)]
+            costs = [
+                rival.cost for rival in rivals if rival.emitters[index] not in (emitter, UNLABELLED)
+            ]
             if self.weights[index] == 1:
                 costs.append(self.descend(best.offset, barred).cost)
             else:  # too small to move the offset

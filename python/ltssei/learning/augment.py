@@ -68,7 +68,7 @@ def convolve(x: Tensor, taps: np.ndarray, delays: np.ndarray | None = None) -> T
     for lag in range(1, span + 1):
         if taps[:, lag].any():
             y.addcmul_(x[:, span - lag : span - lag + kept], _column(taps[:, lag]))
-    return torch.cat([y, y, y][: -(-length // kept) - 1] + [y[:, : (length - 1) % kept + 1]], 1)
+    return torch.cat([y[:, : length - filled] for filled in range(0, length, kept)], 1)
 
 
 def rotate(x: Tensor, carriers: np.ndarray, phases: np.ndarray) -> Tensor:
@@ -99,7 +99,12 @@ def perturb(x: Tensor, runs: np.ndarray, spread: Spread, rng: np.random.Generato
     phases = rng.random(len(x))
     image, leak, cubic = (_column(part) for part in gaussians(spread.hardware, 3).T)
     if spread.hardware:
-        x = x + image * x.conj() + leak + cubic * x * (x.real.square() + x.imag.square()).clamp(max=3)
+        x = (
+            x
+            + image * x.conj()
+            + leak
+            + cubic * x * (x.real.square() + x.imag.square()).clamp(max=3)
+        )
     x = convolve(x, np.c_[np.ones(len(x)), gaussians(spread.echo, _ECHOES)], delays)
     x = rotate(x, gaussians(spread.carrier, 1).real, phases)
     return add_noise(x, (strength(spread.noise) * (rng.random((count, 1)) < 0.5))[run], rng)

@@ -10,16 +10,22 @@ from .statistics import SMOOTH, SMOOTH_COLUMNS
 _DIMENSIONS, _MAX_RUNS = 32, 4000
 
 
-def cluster(statistics: np.ndarray, runs: np.ndarray, expected: Expectations) -> tuple[np.ndarray, np.ndarray]:
+def cluster(
+    statistics: np.ndarray, runs: np.ndarray, expected: Expectations
+) -> tuple[np.ndarray, np.ndarray]:
     """Each window's cluster, and each cluster's squared distance to its nearest neighbour.
 
     It errs toward splitting an emitter, not merging two.
     """
     statistics = statistics[:, SMOOTH_COLUMNS]
     means, sizes, member = scatter.group_means(statistics, runs)
-    window = (scatter.within(statistics, runs, expected.window[SMOOTH]) + expected.window[SMOOTH]) / 2
+    window = (
+        scatter.within(statistics, runs, expected.window[SMOOTH]) + expected.window[SMOOTH]
+    ) / 2
     alike = window * np.mean(1 / sizes) + (expected.take + expected.wander)[SMOOTH]
-    apart = (expected.emitters + expected.drift)[SMOOTH] + scatter.second_moment(means - means.mean(0))
+    apart = (expected.emitters + expected.drift)[SMOOTH] + scatter.second_moment(
+        means - means.mean(0)
+    )
     directions, _ = scatter.discriminants(apart, alike)
     points = means @ directions[:, :_DIMENSIONS]
     sample = points[:: len(points) // _MAX_RUNS + 1]
@@ -38,6 +44,8 @@ def cluster(statistics: np.ndarray, runs: np.ndarray, expected: Expectations) ->
         centres.append(sample[node.pre_order()].mean(0))
     nearest = scatter.squared_distances(points, np.array(centres)).argmin(1)
     final, counts, clusters = scatter.group_means(points, nearest)
-    gaps = scatter.squared_distances(final, final) - _DIMENSIONS * (1 / counts[:, None] + 1 / counts)
+    gaps = scatter.squared_distances(final, final) - _DIMENSIONS * (
+        1 / counts[:, None] + 1 / counts
+    )
     np.fill_diagonal(gaps, np.inf)
     return clusters[member], gaps.min(1).clip(0)

@@ -19,18 +19,27 @@ _DIMENSIONS = 24
 _CONFUSED = 0.1
 
 
-def stray_bursts(windows: Windows, front: FrontEnd, expected: Expectations, seed: int) -> np.ndarray:
+def stray_bursts(
+    windows: Windows, front: FrontEnd, expected: Expectations, seed: int
+) -> np.ndarray:
     """Marks the windows of bursts that are as unlike their emitter's others as a stranger is."""
     # Each window gets its own timing, so that a burst's mean does not depend on where it began.
-    rng, parts = np.random.default_rng(seed), np.array_split(windows.samples, windows.samples.size // (1 << 18) + 1)
-    statistics = np.concatenate([front.measure(perturb(part, np.arange(len(part)), TIMING, rng)) for part in parts])
+    rng, parts = (
+        np.random.default_rng(seed),
+        np.array_split(windows.samples, windows.samples.size // (1 << 18) + 1),
+    )
+    statistics = np.concatenate(
+        [front.measure(perturb(part, np.arange(len(part)), TIMING, rng)) for part in parts]
+    )
     means, sizes, member = scatter.group_means(statistics[:, SMOOTH_COLUMNS], windows.bursts)
     labels = scatter.first_of_each(windows.labels, windows.bursts)
     # The scatter between takes is left out at first, since the strays are part of it.
     own = allowed = (expected.drift + expected.window * max(0.25, np.mean(1 / sizes)))[SMOOTH]
     for _ in range(3):
         points = means @ scatter.discriminants(expected.emitters[SMOOTH], own)[0][:, :_DIMENSIONS]
-        centres = np.array([np.median(points[labels == one], axis=0) for one in range(labels.max() + 1)])
+        centres = np.array(
+            [np.median(points[labels == one], axis=0) for one in range(labels.max() + 1)]
+        )
         distances = ((points - centres[labels]) ** 2).sum(1)
         core = distances <= np.quantile(distances, 0.7)
         own = allowed + scatter.within(means[core], labels[core])
@@ -45,7 +54,9 @@ def describe_strays(windows: Windows, stray: np.ndarray) -> list[str]:
     notes = []
     for label in np.unique(windows.labels[stray]):
         own = windows.labels == label
-        takes = Counter(scatter.first_of_each(windows.takes[own & stray], windows.bursts[own & stray]))
+        takes = Counter(
+            scatter.first_of_each(windows.takes[own & stray], windows.bursts[own & stray])
+        )
         names = [windows.take_names[take] for take in takes]
         notes.append(
             f"Set aside {takes.total()} of the {len(np.unique(windows.bursts[own]))} bursts of "
@@ -69,11 +80,16 @@ def confused_pairs(lesson: Lesson, emitters: list[str]) -> list[str]:
     ]
 
 
-def accuracy_without_carrier(windows: Windows, front: FrontEnd, folds: np.ndarray, seed: int) -> float | None:
+def accuracy_without_carrier(
+    windows: Windows, front: FrontEnd, folds: np.ndarray, seed: int
+) -> float | None:
     """Held-out accuracy of a linear classifier once every run's carrier is drawn at random."""
     everyone = Spectrum.of(windows.samples)
     emitters = range(min(len(windows.emitters), 50))
-    carriers = [carrier_shifts(everyone, Spectrum.of(windows.samples[windows.labels == one]))[0] for one in emitters]
+    carriers = [
+        carrier_shifts(everyone, Spectrum.of(windows.samples[windows.labels == one]))[0]
+        for one in emitters
+    ]
     scramble = Spread(carrier=float(np.clip(2 * np.std(carriers), 1.5e-3, 0.05)), mildest=1)
     pool = draw(windows, front, scramble, 4000 // len(windows.emitters) + 100, [seed, 4], folds)
     seen, held = pool[(pool.folds != HELD_OUT) & (pool.folds >= 0)], pool[pool.folds == HELD_OUT]

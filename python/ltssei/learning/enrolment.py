@@ -1,6 +1,7 @@
 """The recipe behind `ltssei enroll`: new emitters join, and the model's exemplars keep the old."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -26,11 +27,13 @@ from .training import TRUSTED_ACCURACY, require_examples
 def _extended(gallery: Gallery, newcomers: Pool) -> Gallery:
     added = describe_emitters(newcomers, gallery.projection)
     parts = ("centres", "axes", "spreads")
-    return replace(gallery, **{p: np.concatenate([getattr(gallery, p), getattr(added, p)]) for p in parts})
+    return replace(
+        gallery, **{p: np.concatenate([getattr(gallery, p), getattr(added, p)]) for p in parts}
+    )
 
 
 def _widen(network: Network, emitters: int) -> None:
-    old = network.classifier.pop(-1)
+    old = cast(nn.Linear, network.classifier.pop(-1))
     new = nn.Linear(old.in_features, emitters)
     with torch.no_grad():
         new.weight[: old.out_features], new.bias[: old.out_features] = old.weight, old.bias
@@ -38,11 +41,18 @@ def _widen(network: Network, emitters: int) -> None:
 
 
 def enroll(
-    model: Model, windows: Windows, settings: Settings, run: Run, sources: list[str], extractor: nn.Module | None = None
+    model: Model,
+    windows: Windows,
+    settings: Settings,
+    run: Run,
+    sources: list[str],
+    extractor: nn.Module | None = None,
 ) -> Outcome:
     new = [name for name in windows.emitters if name not in model.emitters]
     if not new:
-        raise InputError(f"the model knows {', '.join(windows.emitters)} already; to refresh them, adapt")
+        raise InputError(
+            f"the model knows {', '.join(windows.emitters)} already; to refresh them, adapt"
+        )
     names, notes = model.emitters + new, []
     if len(names) > MAX_EMITTERS:
         raise InputError(f"a model is limited to {MAX_EMITTERS} emitters")
@@ -54,10 +64,14 @@ def enroll(
 
     network, old = network_of(model, extractor=extractor), remembered(model)
     front, samples, share = network.front, not network.on_statistics, np.bincount(old.labels).max()
-    varied = draw(windows, front, DRIFT, max(share, 2000 // len(new)), [run.seed, 11], samples=samples)
+    varied = draw(
+        windows, front, DRIFT, max(share, 2000 // len(new)), [run.seed, 11], samples=samples
+    )
     added = assembly.exemplars_of(network, varied, share)
     added["runs"] = added["runs"] + old.runs.max() + 1
-    exemplars = {name: np.concatenate([value, added[name]]) for name, value in model.exemplars.items()}
+    exemplars = {
+        name: np.concatenate([value, added[name]]) for name, value in model.exemplars.items()
+    }
     with seeded(run.seed):
         _widen(network, len(names))
 
@@ -79,7 +93,9 @@ def enroll(
         run.seed,
         model.provenance.augmented,
         model.provenance.trained_on + sources,
-        trusted=bool(model.provenance.trusted and recalls.min() >= TRUSTED_ACCURACY and not confused),
+        trusted=bool(
+            model.provenance.trusted and recalls.min() >= TRUSTED_ACCURACY and not confused
+        ),
         held_out_accuracy=None,
         notes=notes + confused,
         adapted_from=model.id,

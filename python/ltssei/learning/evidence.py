@@ -37,7 +37,9 @@ class Unadapted:
         means, counts, member = scatter.group_means(logits, runs)
         verdicts = judge(model, means, scatter.group_means(statistics, runs)[0], counts)
         accepted = verdicts.strangeness <= 1
-        return cls(verdicts.labels, accepted, accepted & (verdicts.drift <= 1), np.isnan(verdicts.drift))[member]
+        return cls(
+            verdicts.labels, accepted, accepted & (verdicts.drift <= 1), np.isnan(verdicts.drift)
+        )[member]
 
 
 def heard(labels: np.ndarray, emitters: int) -> np.ndarray:
@@ -51,12 +53,17 @@ def doubts_about_names(accounts: list[Alignment], before: Unadapted, names: list
     given, doubts = final.margins > 1e5, []  # the first: named by the user's labels
 
     def listing(windows: np.ndarray) -> str:
-        return ", ".join(names[one] for one in np.unique(final.labels[windows & named])[:8]) or "a stranger"
+        return (
+            ", ".join(names[one] for one in np.unique(final.labels[windows & named])[:8])
+            or "a stranger"
+        )
 
     disputed = (first.labels != final.labels) & (first.labels != UNLABELLED)
     unsure = named & ((final.margins < _CLEAR_MARGIN) | disputed)
     if unsure.mean() > 0.08:
-        doubts.append(f"{unsure.mean():.0%} of the target fits another name about as well: {listing(unsure)}")
+        doubts.append(
+            f"{unsure.mean():.0%} of the target fits another name about as well: {listing(unsure)}"
+        )
     if named.mean() < 0.6:
         doubts.append(f"{1 - named.mean():.0%} of the target is like none of the emitters")
     elif np.median(np.where(given, 0, final.misfits)[named]) > _WORST_MISFIT:
@@ -81,8 +88,12 @@ def doubts_about_accuracy(accuracy: float | None) -> list[str]:
 
 def describe_receiver(alignment: Alignment, rate: float | None) -> str:
     receiver = alignment.receiver
-    carrier = hertz(round(receiver.carrier * rate)) if rate else f"{receiver.carrier:.2g} of the rate"
-    noise = f", with noise at {10 * np.log10(receiver.noise):.0f} dB" if receiver.noise > 0.005 else ""
+    carrier = (
+        hertz(round(receiver.carrier * rate)) if rate else f"{receiver.carrier:.2g} of the rate"
+    )
+    noise = (
+        f", with noise at {10 * np.log10(receiver.noise):.0f} dB" if receiver.noise > 0.005 else ""
+    )
     return f"Against the source, the target's carriers are off by {carrier}{noise}."
 
 
@@ -100,7 +111,9 @@ def describe_emitters(labels: np.ndarray, before: Unadapted, names: list[str]) -
             f"name, {max(0, 1 - same - unknown):.0%} another, and {unknown:.0%} was unknown."
         )
     if (rest := np.mean(labels == UNLABELLED)) > 0:
-        notes.append(f"{rest:.0%} of the target is strangers, noise or too doubtful, and was left out.")
+        notes.append(
+            f"{rest:.0%} of the target is strangers, noise or too doubtful, and was left out."
+        )
     return notes
 
 

@@ -51,4 +51,6 @@ def expect(source: Windows, front: FrontEnd, seed: int) -> Expectations:
     means, counts, _ = scatter.group_means(plain.statistics, plain.labels)
     counts = np.minimum(counts, np.bincount(source.labels)[labels])
     drift += _AGEING**2 * emitters
-    return Expectations(labels, means, counts, window, take, wander, drift, receiver, strangers, emitters)
+    return Expectations(
+        labels, means, counts, window, take, wander, drift, receiver, strangers, emitters
+    )

@@ -16,17 +16,25 @@ from .trainer import Run
 
 
 def weights_of(network: Network) -> bytes:
-    return safetensors.torch.save({name: value.contiguous() for name, value in network.state_dict().items()})
+    return safetensors.torch.save(
+        {name: value.contiguous() for name, value in network.state_dict().items()}
+    )
 
 
-def network_of(model: Model, front: FrontEnd | None = None, extractor: nn.Module | None = None) -> Network:
+def network_of(
+    model: Model, front: FrontEnd | None = None, extractor: nn.Module | None = None
+) -> Network:
     if model.arch == "custom" and extractor is None:
         raise InputError("this model has a custom extractor: pass it as `extractor` in Python")
     slicing = model.preprocessing.slicing
     front = front or FrontEnd(slicing.window, slicing.real, model.tuning)
     with torch.random.fork_rng([]):
-        network = Network(model.arch if extractor is None else extractor, front, len(model.emitters))
-    with blaming("the model", "its weights do not fit its network", RuntimeError, safetensors.SafetensorError):
+        network = Network(
+            model.arch if extractor is None else extractor, front, len(model.emitters)
+        )
+    with blaming(
+        "the model", "its weights do not fit its network", RuntimeError, safetensors.SafetensorError
+    ):
         network.load_state_dict(safetensors.torch.load(model.weights))
     return network.eval()
 

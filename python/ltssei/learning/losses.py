@@ -57,7 +57,11 @@ def dan(source: Tensor, target: Tensor) -> Tensor:
     median = distances.detach()[pairs[0], pairs[1]].median().clamp(min=1e-12)
     kernel = torch.stack([(-distances / (median * 2.0**n)).exp() for n in range(-2, 3)]).mean(0)
     split = len(source)
-    return kernel[:split, :split].mean() + kernel[split:, split:].mean() - 2 * kernel[:split, split:].mean()
+    return (
+        kernel[:split, :split].mean()
+        + kernel[split:, split:].mean()
+        - 2 * kernel[:split, split:].mean()
+    )
 
 
 def coral(source: Tensor, target: Tensor) -> Tensor:
@@ -83,7 +87,9 @@ ALIGNMENTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 def discriminator(width: int) -> nn.Module:
     """Gives the logit of "this is the target"."""
-    return nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1))
+    return nn.Sequential(
+        nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1)
+    )
 
 
 def domain_loss(logits: Tensor) -> Tensor:

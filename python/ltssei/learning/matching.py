@@ -51,7 +51,9 @@ def match(expected: Expectations, target: Windows, front: FrontEnd, carrier_rang
     statistics = front.measure(target.samples)
     clusters, gaps = cluster(statistics, target.runs(RUN_LENGTH), expected)
     means, sizes, _ = scatter.group_means(statistics, clusters)
-    puzzle = Puzzle(means, sizes, gaps, _pins(target.labels, clusters, len(expected.means)), expected)
+    puzzle = Puzzle(
+        means, sizes, gaps, _pins(target.labels, clusters, len(expected.means)), expected
+    )
 
     step = 0.5 / front.statistics.carrier_rates[-1]
 
@@ -69,7 +71,9 @@ def match(expected: Expectations, target: Windows, front: FrontEnd, carrier_rang
     known, misfits = best.emitters != UNLABELLED, scale * puzzle.misfits(best)
     weights = puzzle.weights * known / np.maximum(misfits, 2 * np.median(misfits) + 1e-9)
     residual = weights @ (means - expected.means[best.emitters]) / (weights.sum() or 1)
-    doubt = (expected.drift + expected.take + expected.window / 100) / max(1, len(set(best.emitters[known])))
+    doubt = (expected.drift + expected.take + expected.window / 100) / max(
+        1, len(set(best.emitters[known]))
+    )
     given = target.labels != UNLABELLED
     return Match(
         np.where(given, target.labels, best.emitters[clusters]),

@@ -96,7 +96,10 @@ def _extractor(arch: str, channels: int, statistics: int) -> nn.Module:
             channels = filters
     elif arch == "paper-b":
         for depth, filters in enumerate((16, 16, 32, 32, 32, 32, 64, 64, 64, 64)):
-            layers += [*_convolution(channels, filters, 3 if depth else 7, 2 - depth % 2), nn.ReLU()]
+            layers += [
+                *_convolution(channels, filters, 3 if depth else 7, 2 - depth % 2),
+                nn.ReLU(),
+            ]
             channels = filters
     else:
         raise InputError(f"there is no architecture {arch!r}; use {', '.join(ARCHITECTURES)}")
@@ -153,7 +156,9 @@ class Network(nn.Module):
         self.extractor = _wrap_norms(extractor).eval()
         probe = torch.zeros((2, size) if self.on_statistics else (2, front.window, channels))
         self.width = self.extractor(probe).shape[1]
-        self.classifier = nn.Sequential(nn.Linear(self.width, 64), nn.ReLU(), nn.Linear(64, emitters))
+        self.classifier = nn.Sequential(
+            nn.Linear(self.width, 64), nn.ReLU(), nn.Linear(64, emitters)
+        )
 
     @property
     def on_statistics(self) -> bool:
@@ -162,7 +167,9 @@ class Network(nn.Module):
     def inputs(self, windows: np.ndarray, statistics: np.ndarray | None = None) -> Tensor:
         """What the extractor takes. Nothing before it is learned, so this is computed once."""
         if self.on_statistics:
-            return torch.from_numpy(self.front.measure(windows) if statistics is None else statistics).float()
+            return torch.from_numpy(
+                self.front.measure(windows) if statistics is None else statistics
+            ).float()
         return self.front.tune(torch.from_numpy(as_floats(normalize(windows))))
 
     @torch.no_grad()
@@ -177,4 +184,6 @@ class Network(nn.Module):
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """From normalised windows to logits and statistics."""
         tuned, statistics = self.front(windows)
-        return self.classifier(self.extractor(statistics if self.on_statistics else tuned)), statistics
+        return self.classifier(
+            self.extractor(statistics if self.on_statistics else tuned)
+        ), statistics

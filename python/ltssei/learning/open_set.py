@@ -15,7 +15,9 @@ _POOLED_WEIGHT = 24  # in runs: how much of the other emitters' shape each one b
 _LEAST_SPREAD = 0.02
 
 
-def separating_directions(pool: Pool, strangers: np.ndarray, windows: int, run_length: int = 1) -> np.ndarray:
+def separating_directions(
+    pool: Pool, strangers: np.ndarray, windows: int, run_length: int = 1
+) -> np.ndarray:
     """Directions along which emitters, real or made up, differ most for means of `run_length`."""
     total = scatter.within(pool.statistics, pool.labels)
     averaged_away = scatter.within(pool.statistics, pool.runs, total) * (1 - 1 / run_length)
@@ -39,13 +41,19 @@ def describe_emitters(pool: Pool, projection: np.ndarray, limit: float = 1.0) ->
         centres.append(points[own].mean(0))
         moment = own_runs.sum() * scatter.second_moment(means[own_runs] - centres[-1])
         runs = (moment + _POOLED_WEIGHT * pooled_runs) / (own_runs.sum() + _POOLED_WEIGHT)
-        directions, ratios = scatter.discriminants(runs, scatter.within(points[own], pool.runs[own], pooled_windows))
+        directions, ratios = scatter.discriminants(
+            runs, scatter.within(points[own], pool.runs[own], pooled_windows)
+        )
         axes.append(directions)
         spreads.append((ratios - np.mean(1 / sizes[own_runs])).clip(_LEAST_SPREAD))
-    return Gallery(projection, np.array(centres), np.array(axes), np.array(spreads), np.array(limit))
+    return Gallery(
+        projection, np.array(centres), np.array(axes), np.array(spreads), np.array(limit)
+    )
 
 
-def fit_gallery(pool: Pool, recorded: Pool, strangers: np.ndarray, quantile: float, headroom: float) -> Gallery:
+def fit_gallery(
+    pool: Pool, recorded: Pool, strangers: np.ndarray, quantile: float, headroom: float
+) -> Gallery:
     """The limit is `headroom` times the `quantile` of held-out runs' distances."""
 
     def fit(part: Pool) -> Gallery:

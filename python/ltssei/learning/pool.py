@@ -33,15 +33,21 @@ class Pool:
 
     def __add__(self, other: "Pool") -> "Pool":
         other = replace(other, runs=other.runs + self.runs.max(initial=0) + 1)
-        return Pool(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
+        return Pool(
+            *(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self))
+        )
 
     def inputs(self, network: Network) -> torch.Tensor:
         return network.inputs(self.windows, self.statistics)
 
 
-def as_recorded(windows: Windows, front: FrontEnd, folds: np.ndarray, run_length: int, samples: bool = False) -> Pool:
+def as_recorded(
+    windows: Windows, front: FrontEnd, folds: np.ndarray, run_length: int, samples: bool = False
+) -> Pool:
     kept = windows.samples if samples else windows.samples[:, :0]
-    return Pool(front.measure(windows.samples), windows.labels, windows.runs(run_length), folds, kept)
+    return Pool(
+        front.measure(windows.samples), windows.labels, windows.runs(run_length), folds, kept
+    )
 
 
 def remembered(model: Model) -> Pool:
@@ -68,12 +74,16 @@ def draw(
     """Perturbs runs of each emitter, using all of them before any is used again."""
     rng = np.random.default_rng(seed)
     folds = np.zeros(len(windows), int) if folds is None else folds
-    starts = np.flatnonzero(np.diff(windows.runs(RUN_LENGTH), prepend=-1) | np.diff(folds, prepend=0))
+    starts = np.flatnonzero(
+        np.diff(windows.runs(RUN_LENGTH), prepend=-1) | np.diff(folds, prepend=0)
+    )
     lengths = np.diff(starts, append=len(windows))
     chosen = []
     for label in np.unique(windows.labels):
         own = np.flatnonzero(windows.labels[starts] == label)
-        chosen += list(np.resize(rng.permutation(own), int(np.ceil(per_emitter / lengths[own].mean()))))
+        chosen += list(
+            np.resize(rng.permutation(own), int(np.ceil(per_emitter / lengths[own].mean())))
+        )
     at_once = max(1, int(_SAMPLES_AT_ONCE / front.window / lengths.mean()))
     parts = []
     for first in track(range(0, len(chosen), at_once), "Augmenting"):
@@ -89,12 +99,19 @@ def draw(
     return pool
 
 
-def effects(windows: Windows, front: FrontEnd, spreads: Sequence[Spread], seed: int) -> list[np.ndarray]:
+def effects(
+    windows: Windows, front: FrontEnd, spreads: Sequence[Spread], seed: int
+) -> list[np.ndarray]:
     """The covariance that each spread gives the statistics of a run.
 
     The same windows are measured with and without it, so that their own scatter cancels.
     """
     per_emitter = 1600 // len(np.unique(windows.labels)) + 1
-    before, *changed = (draw(windows, front, one, per_emitter, [seed, 2]) for one in (TIMING, *spreads))
-    moves = (scatter.group_means(after.statistics - before.statistics, before.runs)[0] for after in changed)
+    before, *changed = (
+        draw(windows, front, one, per_emitter, [seed, 2]) for one in (TIMING, *spreads)
+    )
+    moves = (
+        scatter.group_means(after.statistics - before.statistics, before.runs)[0]
+        for after in changed
+    )
     return [scatter.second_moment(move) for move in moves]

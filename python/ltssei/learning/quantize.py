@@ -52,7 +52,9 @@ def _quantized(graph: bytes, windows: np.ndarray) -> onnx.ModelProto:
 
 
 def _logits(run: Runner, windows: np.ndarray) -> np.ndarray:
-    return np.concatenate([run(batch)[0] for batch in np.array_split(windows, len(windows) // 4 or 1)])
+    return np.concatenate(
+        [run(batch)[0] for batch in np.array_split(windows, len(windows) // 4 or 1)]
+    )
 
 
 def proven_int8(graph: bytes, seen: np.ndarray, held_out: np.ndarray) -> tuple[bytes, float]:
@@ -66,18 +68,25 @@ def proven_int8(graph: bytes, seen: np.ndarray, held_out: np.ndarray) -> tuple[b
         as_floats(normalize(windows[:: len(windows) // most + 1]))
         for windows, most in ((seen, _FITTED_WINDOWS), (held_out, _MOST_PROOFS))
     )
-    exact, model = onnx_runner(graph), _quantized(graph, seen[:: len(seen) // _CALIBRATION_WINDOWS + 1])
+    exact, model = (
+        onnx_runner(graph),
+        _quantized(graph, seen[:: len(seen) // _CALIBRATION_WINDOWS + 1]),
+    )
     errors = _logits(onnx_runner(model.SerializeToString()), seen) - _logits(exact, seen)
     # Rounded weights move every window alike, which the last bias can take back.
     last = next(node for node in model.graph.node if "logits" in node.output)
     bias = next(tensor for tensor in model.graph.initializer if tensor.name == last.input[2])
-    bias.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(bias) - errors.mean(0), bias.name))
+    bias.CopyFrom(
+        onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(bias) - errors.mean(0), bias.name)
+    )
     margin = float(np.quantile(np.ptp(errors - errors.mean(0), axis=1), 0.75))
 
     reduced = model.SerializeToString()
     quick = onnx_runner(reduced)
     repeated = np.mean(leads(_logits(quick, proofs)) < margin)
-    names = [_logits(run, proofs).argmax(1) for run in (exact, with_second_opinion(quick, exact, margin))]
+    names = [
+        _logits(run, proofs).argmax(1) for run in (exact, with_second_opinion(quick, exact, margin))
+    ]
     agreement = np.mean(names[0] == names[1])
     proven = agreement >= _AGREEMENT and repeated <= _MOST_REPEATED
     log.info(

@@ -85,7 +85,9 @@ def carrier_shifts(source: Spectrum, target: Spectrum) -> list[float]:
     shifts = np.fft.fftfreq(64 * len(source.power))
     # Between equal peaks, the smaller shift wins.
     score = np.fft.irfft(agreement, len(shifts)) * (1 - shifts**2)
-    peaks = np.flatnonzero((score >= np.roll(score, 1)) & (score >= np.roll(score, -1)) & (score >= 0.7 * score.max()))
+    peaks = np.flatnonzero(
+        (score >= np.roll(score, 1)) & (score >= np.roll(score, -1)) & (score >= 0.7 * score.max())
+    )
     return shifts[peaks[np.argsort(-score[peaks])][:3]].tolist() or [0.0]
 
 
@@ -100,7 +102,9 @@ def fit_spectra(before: Spectrum, after: Spectrum, carrier: float, real: bool) -
 
     def made_of(values: np.ndarray) -> Receiver:
         echoes = values[2:].reshape(-1, 2) @ [1, 0j if real else 1j]
-        return Receiver(carrier, np.exp(values[0]) * np.r_[1, echoes], values[1] * unshifted.min(), image)
+        return Receiver(
+            carrier, np.exp(values[0]) * np.r_[1, echoes], values[1] * unshifted.min(), image
+        )
 
     def misfit(values: np.ndarray, echo_cost: float) -> np.ndarray:
         receiver = made_of(values)
@@ -112,5 +116,7 @@ def fit_spectra(before: Spectrum, after: Spectrum, carrier: float, real: bool) -
     rng, found = np.random.default_rng(0), []
     for echo_cost, scatter in ((0.2, 0), (0.05, 0), (0.01, 0), *[(0.05, 0.3)] * 4):
         start = np.r_[0, noise, scatter * rng.normal(size=2 * _TAPS - 2)]
-        found.append(made_of(scipy.optimize.least_squares(misfit, start, max_nfev=30, args=[echo_cost]).x))
+        found.append(
+            made_of(scipy.optimize.least_squares(misfit, start, max_nfev=30, args=[echo_cost]).x)
+        )
     return found

@@ -5,8 +5,10 @@ import scipy.linalg
 import scipy.sparse
 
 
-def group_means(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each group's mean and size, and each row's group, numbered in the order of `groups`' values."""
+def group_means(
+    values: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each group's mean and size, and each row's group, numbered in ascending order."""
     _, member = np.unique(groups, return_inverse=True)
     sizes = np.bincount(member)
     members = scipy.sparse.csr_matrix((1 / sizes[member], (member, np.arange(len(member)))))
@@ -46,7 +48,9 @@ def regularised(covariance: np.ndarray, windows: int) -> np.ndarray:
 def discriminants(wanted: np.ndarray, unwanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Directions of unit `unwanted` variance, and their `wanted` variances, largest first."""
     scale = 1 / np.sqrt(np.diag(unwanted))
-    ratios, directions = scipy.linalg.eigh(*(np.outer(scale, scale) * m for m in (wanted, unwanted)))
+    ratios, directions = scipy.linalg.eigh(
+        *(np.outer(scale, scale) * m for m in (wanted, unwanted))
+    )
     return (scale[:, None] * directions)[:, ::-1], ratios[::-1].clip(0)
 
 

@@ -21,12 +21,21 @@ _LONG_LAGS, _LONG_PRODUCTS = (1, 2, 3, 4, 6, 8), 512  # in frames; and samples b
 _LINE_ORDERS = (1, 2, 2, 4)
 _CARRIER_TURNS = np.array([0.5, 1, 2, 4, 8, 16])  # of each phasor across the carrier grid
 # Products of the four lines from which the carrier's phase cancels, as exponents of each.
-_PHASE_PRODUCTS = ((0, -1, 1, 0), (0, 2, 0, -1), (0, 0, 2, -1), (-2, 1, 0, 0), (-2, 0, 1, 0), (4, 0, 0, -1))
+_PHASE_PRODUCTS = (
+    (0, -1, 1, 0),
+    (0, 2, 0, -1),
+    (0, 0, 2, -1),
+    (-2, 1, 0, 0),
+    (-2, 0, 1, 0),
+    (4, 0, 0, -1),
+)
 
 CARRIER_COLUMNS = slice(0, 2 * len(_CARRIER_TURNS))
 LINE_HEIGHT_COLUMNS = slice(CARRIER_COLUMNS.stop, CARRIER_COLUMNS.stop + len(_LINE_ORDERS))
 # These vary smoothly with the carrier, as those of the lines do not.
-SMOOTH_COLUMNS = slice(LINE_HEIGHT_COLUMNS.stop + len(_LINE_ORDERS) + 2 * len(_PHASE_PRODUCTS), None)
+SMOOTH_COLUMNS = slice(
+    LINE_HEIGHT_COLUMNS.stop + len(_LINE_ORDERS) + 2 * len(_PHASE_PRODUCTS), None
+)
 SMOOTH = SMOOTH_COLUMNS, SMOOTH_COLUMNS  # their block of a covariance
 
 
@@ -86,7 +95,9 @@ class Statistics(nn.Module):
                 false = np.exp(2j * np.pi * order * dc * time)
                 turn -= np.outer(false.conj(), false @ turn) / frames
             # The imaginary parts arrive as IQ for x² and Re(x²)IQ for x⁴, short of this factor.
-            transforms.append(np.block([[turn.real, turn.imag], [-order * turn.imag, order * turn.real]]))
+            transforms.append(
+                np.block([[turn.real, turn.imag], [-order * turn.imag, order * turn.real]])
+            )
         angles = np.outer(self.carriers, self.carrier_rates)
         constants = {
             "second": np.c_[_readout(_bands(), imaginary=False), lags] / frames,
@@ -143,9 +154,18 @@ class Statistics(nn.Module):
             torch.cat([fourth, (square * iq).sum(1)], 1),
         ]
         spectra = torch.cat([line.flatten(1) @ self.lines[n] for n, line in enumerate(sums)], 1)
-        parts = [*self._read_lines(spectra), spectrum.log(), lags, coherence / torch.cat([level, level], 1)]
+        parts = [
+            *self._read_lines(spectra),
+            spectrum.log(),
+            lags,
+            coherence / torch.cat([level, level], 1),
+        ]
         features = torch.cat([*parts, cross_lags, envelope, self._read_long_lags(columns)], 1)
-        return features.reshape(-1, self.parts, features.shape[1]).mean(1) if self.parts > 1 else features
+        return (
+            features.reshape(-1, self.parts, features.shape[1]).mean(1)
+            if self.parts > 1
+            else features
+        )
 
     def _read_long_lags(self, columns: Tensor) -> Tensor:
         """These resolve the tones of FSK, and see the cyclic prefix of OFDM."""

@@ -38,7 +38,9 @@ class Run:
     def device(self) -> torch.device:
         if self.compute == "cuda" and not torch.cuda.is_available():
             raise InputError("--compute cuda: this PyTorch sees no CUDA device; use --compute cpu")
-        return torch.device("cuda" if self.compute != "cpu" and torch.cuda.is_available() else "cpu")
+        return torch.device(
+            "cuda" if self.compute != "cpu" and torch.cuda.is_available() else "cpu"
+        )
 
 
 @contextmanager
@@ -48,6 +50,19 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices), torch.backends.cudnn.flags(True, deterministic=True):
         torch.manual_seed(seed)
         yield
+
+
+@contextmanager
+def threads_for(arch: object) -> Iterator[None]:
+    """The default network's operations are too small to share, and idle threads spin, which
+    would starve a flowgraph beside it.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if arch == "default" else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _rank() -> int:
@@ -81,8 +96,10 @@ class Objective(nn.Module):
         emitters = len(network.classifier.state_dict()["2.bias"])
         self.register_buffer("centers", torch.zeros(emitters, emitters))
 
-    def forward(self, inputs: Tensor, labels: Tensor, weight: float) -> tuple[Tensor, dict[str, Tensor], Tensor]:
-        """Returns the total, its terms and the shallow features. Target rows follow the source's."""
+    def forward(
+        self, inputs: Tensor, labels: Tensor, weight: float
+    ) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+        """The total, its terms and the shallow features. Target rows follow the source's."""
         method, settings, count = self.method, self.settings, len(labels)
         reduced = self.reduced and _fast_bfloat16(inputs.device)
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=reduced):
@@ -93,7 +110,9 @@ class Objective(nn.Module):
         if method.center:
             # Eq. 9 is a sum while Eq. 8 is a mean, so it is taken per window too.
             centers = self.centers.clone()
-            terms["center loss"] = losses.center_loss(deep[:count], labels, centers, settings.margin) / count
+            terms["center loss"] = (
+                losses.center_loss(deep[:count], labels, centers, settings.margin) / count
+            )
             total = total + settings.center_weight * terms["center loss"]
             step = _average_over_ranks(losses.center_step(deep[:count], labels, centers))
             self.centers -= settings.center_rate * step
@@ -130,8 +149,14 @@ class Trainer:
         self.parallel: nn.Module = self.objective
         if distributed.is_initialized():
             ddp = nn.parallel.DistributedDataParallel
-            own = [name for name, _ in self.objective.named_parameters() if name.startswith("discriminator")]
-            ddp._set_params_and_buffers_to_ignore_for_model(self.objective, own if self.opponent else [])
+            own = [
+                name
+                for name, _ in self.objective.named_parameters()
+                if name.startswith("discriminator")
+            ]
+            ddp._set_params_and_buffers_to_ignore_for_model(
+                self.objective, own if self.opponent else []
+            )
             self.parallel = ddp(self.objective, broadcast_buffers=False)
             self.opponent = self.opponent and ddp(self.opponent)
         self.parameters = list(self.objective.parameters())
@@ -155,7 +180,9 @@ class Trainer:
     def step(self, inputs: Tensor, labels: Tensor, progress: float = 0.0) -> dict[str, Tensor]:
         self.optimizer.param_groups[0]["lr"] = self.settings.rate_at(progress)
         weight = self.settings.adversarial_weight_at(progress)
-        total, terms, shallow = self.parallel(inputs.to(self.device), labels.to(self.device), weight)
+        total, terms, shallow = self.parallel(
+            inputs.to(self.device), labels.to(self.device), weight
+        )
         self._descend(total)
         if self.opponent:
             terms["domain loss"] = losses.domain_loss(self.opponent(shallow))
@@ -217,14 +244,21 @@ class Trainer:
         self.network.cpu().eval()
         return self.history
 
-    def _checkpoint_path(self, source: Tensor, labels: np.ndarray, target: Tensor | None) -> Path | None:
+    def _checkpoint_path(
+        self, source: Tensor, labels: np.ndarray, target: Tensor | None
+    ) -> Path | None:
         """Named after all that decides the outcome, so no other run's is ever resumed."""
         if not self.run.checkpoints:
             return None
         digest = hashlib.sha256(repr((self.method, self.settings, self.run.seed)).encode())
-        for tensor in (source, torch.from_numpy(labels), target, *self.objective.state_dict().values()):
+        for tensor in (
+            source,
+            torch.from_numpy(labels),
+            target,
+            *self.objective.state_dict().values(),
+        ):
             if tensor is not None:
-                digest.update(np.ascontiguousarray(tensor.cpu().numpy()))
+                digest.update(np.ascontiguousarray(tensor.cpu().numpy()).data)
         with blaming(self.run.checkpoints, "cannot be made a folder"):
             self.run.checkpoints.mkdir(parents=True, exist_ok=True)
         return self.run.checkpoints / f"{digest.hexdigest()[:16]}.checkpoint"
@@ -233,8 +267,13 @@ class Trainer:
         tensors = {f"weights/{name}": value for name, value in self.objective.state_dict().items()}
         for index, state in self.optimizer.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
-        tensors = {name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
-        write_atomically(path, safetensors.torch.save(tensors, {"history": json.dumps(self.history)}))
+        tensors = {
+            name: value.cpu().clone(memory_format=torch.contiguous_format)
+            for name, value in tensors.items()
+        }
+        write_atomically(
+            path, safetensors.torch.save(tensors, {"history": json.dumps(self.history)})
+        )
 
     def _restore(self, path: Path) -> None:
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
@@ -250,7 +289,9 @@ class Trainer:
         # The fused optimiser needs each moment laid out in memory as its parameter is.
         state = {
             int(index): {
-                name: torch.empty_like(self.parameters[int(index)]).copy_(value) if value.ndim else value
+                name: torch.empty_like(self.parameters[int(index)]).copy_(value)
+                if value.ndim
+                else value
                 for name, value in moments.items()
             }
             for index, moments in groups.items()
@@ -259,5 +300,7 @@ class Trainer:
         log.info("Resuming after epoch %d from %s", len(self.history), path)
 
 
-def fit_supervised(network: Network, inputs: Tensor, labels: np.ndarray, settings: Settings, run: Run) -> History:
+def fit_supervised(
+    network: Network, inputs: Tensor, labels: np.ndarray, settings: Settings, run: Run
+) -> History:
     return Trainer(network, SUPERVISED, settings, run).fit(inputs, labels)

@@ -40,14 +40,20 @@ def front_end_for(windows: Windows, preprocessing: Preprocessing) -> FrontEnd:
     slicing = preprocessing.slicing
     probe = normalize(windows.samples[:: len(windows) // 100 + 1])
     middle = np.angle(np.sum(probe[:, 1:] * probe[:, :-1].conj())) / (2 * np.pi)
-    centre = None if slicing.real else line_centre(windows.samples, middle if abs(middle) > 0.015 else 0)
+    centre = (
+        None if slicing.real else line_centre(windows.samples, middle if abs(middle) > 0.015 else 0)
+    )
     # Tuning costs time for each window, so carriers that are well inside the grid go without.
-    return FrontEnd(slicing.window, slicing.real, centre if centre and abs(centre) > 1.5e-3 else 0.0)
+    return FrontEnd(
+        slicing.window, slicing.real, centre if centre and abs(centre) > 1.5e-3 else 0.0
+    )
 
 
 def _score_note(windows: Windows, accuracy: float | None) -> tuple[str, bool]:
     """The note, and whether the score is verified on whole recordings."""
-    takes = [len(np.unique(windows.takes[windows.labels == one])) for one in range(len(windows.emitters))]
+    takes = [
+        len(np.unique(windows.takes[windows.labels == one])) for one in range(len(windows.emitters))
+    ]
     lone = [name for name, count in zip(windows.emitters, takes, strict=True) if count == 1]
     score = "none" if accuracy is None else f"{accuracy:.1%} of windows"
     if not lone:
@@ -89,7 +95,9 @@ def train(
 
     score_note, verified = _score_note(windows, lesson.accuracy)
     notes = [score_note, *diagnosis.confused_pairs(lesson, windows.emitters), *stray_notes]
-    blind = None if front.real else diagnosis.accuracy_without_carrier(windows, front, folds, run.seed)
+    blind = (
+        None if front.real else diagnosis.accuracy_without_carrier(windows, front, folds, run.seed)
+    )
     if blind is not None and lesson.accuracy is not None:
         notes.append(
             f"With carrier offsets scrambled, {blind:.1%} of windows can still be named, so "
@@ -98,8 +106,20 @@ def train(
         )
     trusted = verified and (lesson.accuracy or 0) >= TRUSTED_ACCURACY
     origin = assembly.provenance(
-        "train", run.seed, settings.augment, sources, trusted=trusted, held_out_accuracy=lesson.accuracy, notes=notes
+        "train",
+        run.seed,
+        settings.augment,
+        sources,
+        trusted=trusted,
+        held_out_accuracy=lesson.accuracy,
+        notes=notes,
     )
-    model = assembly.finish(network, examples, lesson, windows.emitters, preprocessing, front.tuning, origin)
-    details = {"verified": verified, "accuracy_without_carrier": blind, "windows_set_aside": int(stray.sum())}
+    model = assembly.finish(
+        network, examples, lesson, windows.emitters, preprocessing, front.tuning, origin
+    )
+    details = {
+        "verified": verified,
+        "accuracy_without_carrier": blind,
+        "windows_set_aside": int(stray.sum()),
+    }
     return Outcome(model, lesson.history, details)

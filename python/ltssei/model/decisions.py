@@ -55,7 +55,10 @@ class Decision(NamedTuple):
 
 
 def _or_none(values: np.ndarray, digits: int) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.astype(float).round(digits).tolist()]
+    return [
+        value if math.isfinite(value) else None
+        for value in values.astype(float).round(digits).tolist()
+    ]
 
 
 class Fuser:
@@ -66,10 +69,18 @@ class Fuser:
         self._info = np.empty(0, WINDOW_INFO)
         self._outputs = np.empty((0, len(model.emitters) + len(model.noise) + 1), np.float32)
 
-    def add(self, info: np.ndarray, logits: np.ndarray, statistics: np.ndarray, served: np.ndarray | None = None) -> list[Decision]:
+    def add(
+        self,
+        info: np.ndarray,
+        logits: np.ndarray,
+        statistics: np.ndarray,
+        served: np.ndarray | None = None,
+    ) -> list[Decision]:
         """`served` marks the rows of `info` that have outputs. The others were shed."""
         outputs = np.zeros((len(info), self._outputs.shape[1]), np.float32)
-        outputs[slice(None) if served is None else served] = np.c_[logits, statistics, np.ones(len(logits), np.float32)]
+        outputs[slice(None) if served is None else served] = np.c_[
+            logits, statistics, np.ones(len(logits), np.float32)
+        ]
         self._info = np.concatenate([self._info, info])
         self._outputs = np.concatenate([self._outputs, outputs])
         return self._decide(final=False)
@@ -100,8 +111,14 @@ class Fuser:
         first, last, counts = info[edges[:-1][heard]], info[edges[1:][heard] - 1], sums[heard, -1]
         means, names = sums[heard, :-1] / counts[:, None], self.model.emitters
         verdicts = judge(self.model, means[:, : len(names)], means[:, len(names) :], counts)
-        usable, known = np.isfinite(verdicts.strangeness).tolist(), (verdicts.strangeness <= 1).tolist()
-        nearest = [names[label] if ok else None for label, ok in zip(verdicts.labels.tolist(), usable, strict=True)]
+        usable, known = (
+            np.isfinite(verdicts.strangeness).tolist(),
+            (verdicts.strangeness <= 1).tolist(),
+        )
+        nearest = [
+            names[label] if ok else None
+            for label, ok in zip(verdicts.labels.tolist(), usable, strict=True)
+        ]
         with np.errstate(divide="ignore", invalid="ignore"):
             power_db = 10 * np.log10(power[heard])
         columns = (

@@ -21,7 +21,9 @@ def onnx_runner(graph: bytes) -> Runner:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     # A graph may name files to take weights from. Nothing can be under this path.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     return lambda batch: session.run(["logits", "statistics"], {"windows": batch})
 
@@ -53,7 +55,9 @@ class Engine:
     def __init__(self, model: Model, name: object = "model", runner: Runner | None = None) -> None:
         self.model = model
         slicing = model.preprocessing.slicing
-        cached_samples = 1 << 16 if model.arch == "default" else 1 << 15 if model.graph_int8 else 1 << 14
+        cached_samples = (
+            1 << 16 if model.arch == "default" else 1 << 15 if model.graph_int8 else 1 << 14
+        )
         # A runner that is handed in is a GPU's, which wants everything at once.
         self._batch = max(1, (1 << 22 if runner else cached_samples) // slicing.window)
         self._threads = 1 if runner else min(8, _cores())
@@ -61,8 +65,12 @@ class Engine:
         with blaming(name, "its network does not run", Exception):
             self._run = runner or onnx_runner(model.graph)
             if model.graph_int8 and not runner:
-                self._run = with_second_opinion(onnx_runner(model.graph_int8), self._run, model.int8_margin)
-            logits, statistics = self._run(np.ones((1, slicing.window, 2 - slicing.real), np.float32))
+                self._run = with_second_opinion(
+                    onnx_runner(model.graph_int8), self._run, model.int8_margin
+                )
+            logits, statistics = self._run(
+                np.ones((1, slicing.window, 2 - slicing.real), np.float32)
+            )
         if logits.shape != (1, len(model.emitters)) or statistics.shape != (1, len(model.noise)):
             raise InputError(f"{name}: its network does not fit its list of emitters")
 
@@ -73,7 +81,12 @@ class Engine:
         statistics = np.empty((len(windows), len(self.model.noise)), np.float32)
         threads = min(self._threads, -(-len(windows) // self._batch)) or 1
         count = -(-len(windows) // (self._batch * threads)) * threads  # so that all finish together
-        batches = iter([slice(n * len(windows) // count, (n + 1) * len(windows) // count) for n in range(count)])
+        batches = iter(
+            [
+                slice(n * len(windows) // count, (n + 1) * len(windows) // count)
+                for n in range(count)
+            ]
+        )
 
         def serve() -> None:
             for rows in batches:
@@ -91,6 +104,9 @@ class Engine:
     def run_raw(self, windows: np.ndarray) -> Outputs:
         """The same for windows as they were cut."""
         size = 16 * self._batch
-        parts = [self.run(normalize(windows[at : at + size])) for at in range(0, max(1, len(windows)), size)]
+        parts = [
+            self.run(normalize(windows[at : at + size]))
+            for at in range(0, max(1, len(windows)), size)
+        ]
         logits, statistics = zip(*parts, strict=True)
         return np.concatenate(logits), np.concatenate(statistics)

@@ -78,19 +78,38 @@ class Model:
     @cached_property
     def noise_radius(self) -> float:
         """The squared distance from `noise` within which a run is bare noise, even if coloured."""
-        return min(10.0, 0.1 * float(((self.exemplars["statistics"].mean(0) - self.noise) ** 2).sum()))
+        return min(
+            10.0, 0.1 * float(((self.exemplars["statistics"].mean(0) - self.noise) ** 2).sum())
+        )
 
     def describe(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
-            **{name: getattr(self, name) for name in ("emitters", "arch", "tuning", "source_tuning", "int8_margin")},
-            **{name: asdict(getattr(self, name)) for name in ("preprocessing", "calibration", "provenance")},
+            **{
+                name: getattr(self, name)
+                for name in ("emitters", "arch", "tuning", "source_tuning", "int8_margin")
+            },
+            **{
+                name: asdict(getattr(self, name))
+                for name in ("preprocessing", "calibration", "provenance")
+            },
         }
 
     def save(self, path: str | Path) -> None:
-        groups = {"known": asdict(self.known), "fitted": asdict(self.fitted), "exemplars": self.exemplars}
-        arrays = {f"{group}.{name}": value for group, part in groups.items() for name, value in part.items()}
-        arrays = {name: np.array(value, order="C") for name, value in (arrays | {"noise": self.noise}).items()}
+        groups = {
+            "known": asdict(self.known),
+            "fitted": asdict(self.fitted),
+            "exemplars": self.exemplars,
+        }
+        arrays = {
+            f"{group}.{name}": value
+            for group, part in groups.items()
+            for name, value in part.items()
+        }
+        arrays = {
+            name: np.array(value, order="C")
+            for name, value in (arrays | {"noise": self.noise}).items()
+        }
         members: dict[str, bytes | str] = {
             "model.json": json.dumps(self.describe(), indent=2),
             "arrays.safetensors": safetensors.numpy.save(arrays),
@@ -107,7 +126,9 @@ class Model:
 
 
 def _group(arrays: dict[str, np.ndarray], group: str) -> dict[str, np.ndarray]:
-    return {key.partition(".")[2]: value for key, value in arrays.items() if key.startswith(f"{group}.")}
+    return {
+        key.partition(".")[2]: value for key, value in arrays.items() if key.startswith(f"{group}.")
+    }
 
 
 def _check(model: Model) -> Model:
@@ -117,25 +138,41 @@ def _check(model: Model) -> Model:
     for gallery in (model.known, model.fitted):
         size = gallery.projection.shape[1]
         shapes = [getattr(gallery, part.name).shape for part in fields(gallery)]
-        if shapes != [(len(model.noise), size), (len(names), size), (len(names), size, size), (len(names), size), ()]:
+        if shapes != [
+            (len(model.noise), size),
+            (len(names), size),
+            (len(names), size, size),
+            (len(names), size),
+            (),
+        ]:
             raise ValueError("its arrays do not fit its emitters")
     if len({len(model.exemplars[name]) for name in ("statistics", "labels", "runs")}) > 1:
         raise ValueError("its exemplars are incomplete")
-    numbers = [model.noise_radius, model.tuning, model.source_tuning, *asdict(model.calibration).values()]
+    numbers = [
+        model.noise_radius,
+        model.tuning,
+        model.source_tuning,
+        *asdict(model.calibration).values(),
+    ]
     if not np.isfinite([*numbers, model.preprocessing.sample_rate or 0]).all():
         raise ValueError("one of its numbers is not finite")
     return model
 
 
 def load_model(path: str | Path) -> Model:
-    with blaming(path, "is not a usable model", *_DAMAGE, *_MALFORMED), zipfile.ZipFile(path) as archive:
+    with (
+        blaming(path, "is not a usable model", *_DAMAGE, *_MALFORMED),
+        zipfile.ZipFile(path) as archive,
+    ):
         if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
             raise InputError(f"{path}: a model is limited to {MAX_MODEL_BYTES >> 20} MiB")
         about = json.loads(archive.read("model.json"))
         if about["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: a newer gr-ltssei wrote this model; upgrade to use it")
         arrays = safetensors.numpy.load(archive.read("arrays.safetensors"))
-        preprocessing = about["preprocessing"] | {"slicing": Slicing(**about["preprocessing"]["slicing"])}
+        preprocessing = about["preprocessing"] | {
+            "slicing": Slicing(**about["preprocessing"]["slicing"])
+        }
         reduced = "network-int8.onnx"
         model = Model(
             about["emitters"],

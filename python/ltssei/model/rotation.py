@@ -34,7 +34,13 @@ def _version(path: Path) -> tuple | None:
 class Rotation:
     """`engine` is the one that should serve now."""
 
-    def __init__(self, model: str | Path | Engine, compute: str = "cpu", watch: bool = True, force: bool = False) -> None:
+    def __init__(
+        self,
+        model: str | Path | Engine,
+        compute: str = "cpu",
+        watch: bool = True,
+        force: bool = False,
+    ) -> None:
         self._path = Path(model) if watch and not isinstance(model, Engine) else None
         self._seen = self._path and _version(self._path)
         self.engine = model if isinstance(model, Engine) else open_engine(model, compute)
@@ -76,8 +82,15 @@ class Rotation:
             raise InputError("there is no previous model to go back to")
         old, new = self.engine.model.preprocessing, engine.model.preprocessing
         if old.slicing != new.slicing or not same_rate(old.sample_rate or 0, new.sample_rate or 0):
-            raise InputError(f"{path}: needs {new.describe()}, but the flowgraph gives {old.describe()}")
-        if not (engine.model.provenance.trusted or force or self._force or engine.model.id in self._served):
+            raise InputError(
+                f"{path}: needs {new.describe()}, but the flowgraph gives {old.describe()}"
+            )
+        if not (
+            engine.model.provenance.trusted
+            or force
+            or self._force
+            or engine.model.id in self._served
+        ):
             raise InputError(f"{path}: is marked untrusted; force it if you have checked it")
         self.refusal = None
         if engine.model.id != self.engine.model.id:

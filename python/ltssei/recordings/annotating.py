@@ -28,27 +28,50 @@ def with_edges(annotations: list[dict], frequency: float | None, rate: float | N
     """inspectrum draws a box between these two frequencies, and nothing without them."""
     centre, half = frequency or 0, 0.45 * (rate or 1)
     edges = {"core:freq_lower_edge": centre - half, "core:freq_upper_edge": centre + half}
-    return sorted((note | edges for note in annotations), key=lambda note: note["core:sample_start"])
+    return sorted(
+        (note | edges for note in annotations), key=lambda note: note["core:sample_start"]
+    )
 
 
-def write_annotated(folder: Path, recording: Recording, annotations: list[dict], rate: float | None) -> Path:
+def write_annotated(
+    folder: Path, recording: Recording, annotations: list[dict], rate: float | None
+) -> Path:
     name = Path(recording.name).stem
     stems = (folder / (f"{name}-{n}" if n > 1 else name) for n in count(1))
-    stem = next(s for s in stems if not any(Path(f"{s}{end}").exists() or Path(f"{s}{end}").is_symlink() for end in (META, DATA)))
+    stem = next(
+        s
+        for s in stems
+        if not any(
+            Path(f"{s}{end}").exists() or Path(f"{s}{end}").is_symlink() for end in (META, DATA)
+        )
+    )
     samples, data_path = recording.samples, Path(f"{stem}{DATA}")
-    plain = isinstance(samples, FileSamples) and samples.path.stat().st_size == samples.count * samples.type.size
+    plain = (
+        isinstance(samples, FileSamples)
+        and samples.path.stat().st_size == samples.count * samples.type.size
+    )
     with blaming(data_path, "cannot be written"):
         folder.mkdir(parents=True, exist_ok=True)
-        if isinstance(samples, FileSamples) and plain and recording.name.lower().endswith((META, DATA, samples.path.name.lower())):
+        if (
+            isinstance(samples, FileSamples)
+            and plain
+            and recording.name.lower().endswith((META, DATA, samples.path.name.lower()))
+        ):
             datatype = str(samples.type)
             data_path.symlink_to(samples.path.resolve())
         else:
             datatype = "rf32_le" if recording.real else "cf32_le"
             with data_path.open("xb") as file:
                 for start in range(0, samples.count, _SAMPLES_PER_COPY):
-                    file.write(recording.read(start, min(_SAMPLES_PER_COPY, samples.count - start)).data)
+                    file.write(
+                        recording.read(start, min(_SAMPLES_PER_COPY, samples.count - start)).data
+                    )
     captures = [
-        {"core:sample_start": part.start, "core:frequency": part.frequency, "core:datetime": part.time and format_time(part.time)}
+        {
+            "core:sample_start": part.start,
+            "core:frequency": part.frequency,
+            "core:datetime": part.time and format_time(part.time),
+        }
         for part in recording.stretches
     ]
     rate = recording.sample_rate or rate

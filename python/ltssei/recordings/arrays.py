@@ -48,7 +48,9 @@ def _load_mat(path: Path) -> dict[str, np.ndarray]:
 
     with h5py.File(path) as file:
         # Links and external storage could reach other files.
-        items = {name: file[name] for name in file if type(file.get(name, getlink=True)) is h5py.HardLink}
+        items = {
+            name: file[name] for name in file if type(file.get(name, getlink=True)) is h5py.HardLink
+        }
         sets = {
             name: item
             for name, item in items.items()
@@ -141,7 +143,9 @@ def open_array(path: Path, options: ReadOptions) -> list[Recording]:
     length = rows.shape[1]
     if not stream and length < _SMALLEST:
         raise InputError(f"{path}: its rows hold {length} samples; windows go in rows, not columns")
-    scalars = {key.lower(): float(value.real.item()) for key, value in variables.items() if value.size == 1}
+    scalars = {
+        key.lower(): float(value.real.item()) for key, value in variables.items() if value.size == 1
+    }
     rate, frequency = rate_and_frequency(path.stem)
     rate = next((scalars[key] for key in _RATE_NAMES if key in scalars), rate)
     frequency = next((scalars[key] for key in _FREQUENCY_NAMES if key in scalars), frequency)

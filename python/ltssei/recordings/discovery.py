@@ -74,7 +74,11 @@ def walk(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Recording]]
     # Metadata goes first, because it may claim a .wav or .dat file as its dataset.
     for path in sorted(files, key=lambda path: path.suffix.lower() != META):
         suffix = path.suffix.lower()
-        if suffix == COLLECTION or path in described or (suffix == DATA and partner(path, META) in listed):
+        if (
+            suffix == COLLECTION
+            or path in described
+            or (suffix == DATA and partner(path, META) in listed)
+        ):
             continue
         try:
             found[path] = _open_file(path, options)
@@ -83,7 +87,9 @@ def walk(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Recording]]
                 raise
             log.info("%s: its collector had not finished it, or has dropped it", path)
             continue
-        described |= {one.samples.path for one in found[path] if isinstance(one.samples, FileSamples)}
+        described |= {
+            one.samples.path for one in found[path] if isinstance(one.samples, FileSamples)
+        }
     return ((path, recording) for path in files for recording in found.get(path, []))
 
 
@@ -110,5 +116,7 @@ def open_recordings(location: str | Path, options: ReadOptions | None = None) ->
     else:
         found = _open_file(path, options)
     if not found:
-        raise InputError(f"{location}: holds no recordings (SigMF, raw IQ, WAV, .npy, .npz or .mat)")
+        raise InputError(
+            f"{location}: holds no recordings (SigMF, raw IQ, WAV, .npy, .npz or .mat)"
+        )
     return found

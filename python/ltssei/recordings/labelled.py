@@ -25,7 +25,9 @@ def _by_annotation(recording: Recording) -> list[Recording]:
             stretch = recording.stretches[index]
             first, last = max(start, stretch.start), min(stop, stretch.start + stretch.length)
             if first < last:
-                parts.setdefault(label, []).append(stretch._replace(start=first, length=last - first))
+                parts.setdefault(label, []).append(
+                    stretch._replace(start=first, length=last - first)
+                )
     return [replace(recording, stretches=part, label=label) for label, part in parts.items()]
 
 
@@ -35,7 +37,9 @@ def _from_folder(root: Path, options: ReadOptions) -> list[Recording]:
         *folders, _ = path.relative_to(root).parts
         filed.append(replace(recording, label=folders[0] if folders else None))
     noted = {note.label for one in filed if one.label for note in one.annotations}
-    disagree = any(note.label != one.label for one in filed if one.label for note in one.annotations)
+    disagree = any(
+        note.label != one.label for one in filed if one.label for note in one.annotations
+    )
     if options.labels is None and disagree and len(noted) > 1:
         raise InputError(
             f"{root}: its folders and its SigMF annotations give different labels; "
@@ -74,7 +78,9 @@ def open_labelled(location: str | Path, options: ReadOptions | None = None) -> l
             if folder.is_dir() and folder.name not in used and folder.name[0] not in "._":
                 log.warning("%s: holds no recordings, so it is not an emitter", folder)
     # macOS writes accents decomposed, and the same name must be the same emitter everywhere.
-    labelled = [replace(one, label=unicodedata.normalize("NFC", one.label or "")) for one in labelled]
+    labelled = [
+        replace(one, label=unicodedata.normalize("NFC", one.label or "")) for one in labelled
+    ]
     if len({recording.label for recording in labelled}) > MAX_EMITTERS:
         raise InputError(f"{location}: names more than {MAX_EMITTERS} emitters, which is the limit")
     return labelled

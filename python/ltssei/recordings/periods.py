@@ -33,7 +33,10 @@ def _within(recording: Recording, since: float, until: float) -> list[Stretch]:
             raise InputError(f"{recording.name}: does not say when it was recorded (core:datetime)")
         # Where the rate is unknown, a stretch counts as one instant.
         rate, units = recording.sample_rate or 1e30, stretch.length // unit
-        first, last = (math.ceil(min(max((edge - stretch.time) * rate / unit, 0), units)) for edge in (since, until))
+        first, last = (
+            math.ceil(min(max((edge - stretch.time) * rate / unit, 0), units))
+            for edge in (since, until)
+        )
         if first < last:
             start, moment = stretch.start + first * unit, stretch.time + first * unit / rate
             parts.append(stretch._replace(start=start, length=(last - first) * unit, time=moment))
@@ -41,9 +44,15 @@ def _within(recording: Recording, since: float, until: float) -> list[Stretch]:
 
 
 def recorded_since(recordings: list[Recording], since: float) -> list[Recording]:
-    recent = [replace(one, stretches=parts) for one in recordings if (parts := _within(one, since, math.inf))]
+    recent = [
+        replace(one, stretches=parts)
+        for one in recordings
+        if (parts := _within(one, since, math.inf))
+    ]
     if not recent:
-        raise InputError("nothing in the target was recorded that recently; give an earlier --since")
+        raise InputError(
+            "nothing in the target was recorded that recently; give an earlier --since"
+        )
     return recent
 
 
@@ -58,7 +67,13 @@ def label_period(store: Path, label: str, since: float, until: float) -> int:
         notes = meta["annotations"]
         for part in parts:
             notes = [rest for note in notes for rest in _outside(note, part)]
-            notes.append({"core:sample_start": part.start, "core:sample_count": part.length, "core:label": label})
+            notes.append(
+                {
+                    "core:sample_start": part.start,
+                    "core:sample_count": part.length,
+                    "core:label": label,
+                }
+            )
             count += part.length // (recording.row_length or 1)
         meta["annotations"] = sorted(notes, key=lambda note: note["core:sample_start"])
         meta["global"].pop("ltssei:priority", None)  # so that no collector drops it now

@@ -45,7 +45,11 @@ class Preprocessing:
         return ", ".join(parts)
 
     def for_stream(
-        self, name: object, rate: float | None, frequency: float | None = None, resample: bool = False
+        self,
+        name: object,
+        rate: float | None,
+        frequency: float | None = None,
+        resample: bool = False,
     ) -> Slicing:
         """The slicing that gives the model its kind of window from a receiver's stream."""
         slicing = self.slicing

@@ -105,7 +105,12 @@ def _pulses(recording: Recording, slicing: Slicing) -> _Pulses:
     stops = (info["sample_start"] + info["sample_count"])[info["last"] == 1]
     scale = slicing.interpolation / slicing.decimation
     duty = (stops - starts).sum() / recording.length
-    return _Pulses((stops - starts) * scale, (starts[1:] - stops[:-1]) * scale, duty, float(np.median(coherence)))
+    return _Pulses(
+        (stops - starts) * scale,
+        (starts[1:] - stops[:-1]) * scale,
+        duty,
+        float(np.median(coherence)),
+    )
 
 
 def _typical(lengths: np.ndarray) -> float:
@@ -139,7 +144,7 @@ def _looks_like_noise(recording: Recording, slicing: Slicing) -> bool:
     windows = np.concatenate([windows for windows, *_ in batches])
     power = np.concatenate([info["power"] for _, info, _ in batches])
     strong = windows[power >= np.nanmax(power) / 4][:100]
-    return bool(np.mean([noise_like(window) for window in strong] or [0]) > 0.03)
+    return bool(np.mean([noise_like(window) for window in strong] or [False]) > 0.03)
 
 
 def _mode(recordings: list[Recording], slicing: Slicing, choices: Choices) -> Slicing:
@@ -160,9 +165,13 @@ def _mode(recordings: list[Recording], slicing: Slicing, choices: Choices) -> Sl
     # The trace trims each end, so even an unbroken signal falls a little short of the whole.
     pausing = sum(pulses.duty < 0.95 - 64 / stretch[index] for index, pulses in found.items())
     mostly_heard = 2 * len(found) >= len(recordings)
-    bursts = mostly_heard and 4 * pausing >= len(recordings) if choices.bursts is None else choices.bursts
+    bursts = (
+        mostly_heard and 4 * pausing >= len(recordings)
+        if choices.bursts is None
+        else choices.bursts
+    )
     if not bursts:
-        shortest = np.quantile(stretch, 0.1)
+        shortest = float(np.quantile(stretch, 0.1))
         window = choices.window or (4000 if shortest >= 4000 else _fitting_window(shortest))
         return replace(slicing, window=window, step=choices.step or window)
 
@@ -201,7 +210,9 @@ def propose(
 
     for recording in usable:
         base.for_recording(recording, resample)
-    surveyed = _survey([one for one in usable if (one.sample_rate, one.frequency) == (rate, lead.frequency)])
+    surveyed = _survey(
+        [one for one in usable if (one.sample_rate, one.frequency) == (rate, lead.frequency)]
+    )
     if choices.offset and not rate:
         raise InputError(f"{lead.name}: an offset in Hz needs the sample rate; give --rate")
     offset, decimation = (choices.offset or 0) / (rate or 1), choices.decimation or 1

@@ -50,7 +50,11 @@ def rate_and_frequency(stem: str) -> tuple[float | None, float | None]:
             unitless.append(value)
     # rtl_433 writes the frequency and then the rate. One such word alone, as in "first_10k",
     # could be anything, unless it is hundreds of megahertz.
-    if "hz" not in stated and unitless and (len(unitless) + len(stated) > 1 or 1e8 < unitless[0] < 1e9):
+    if (
+        "hz" not in stated
+        and unitless
+        and (len(unitless) + len(stated) > 1 or 1e8 < unitless[0] < 1e9)
+    ):
         stated["hz"] = max(unitless[:2])
         unitless.remove(stated["hz"])
     if "hz" in stated and unitless:

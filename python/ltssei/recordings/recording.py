@@ -70,7 +70,7 @@ class Recording:
         return sum(stretch.length for stretch in self.stretches)
 
     def read(self, start: int, count: int) -> np.ndarray:
-        out = np.empty(count, stream_dtype(self.real))
+        out: np.ndarray = np.empty(count, stream_dtype(self.real))
         self.samples.read_into(start, out)
         return out
 

@@ -97,7 +97,10 @@ def _describe(name: str, meta: Any, place: Place, options: ReadOptions) -> Recor
     if starts[0] > 0:
         captures, starts = [{}, *captures], [0, *starts]
 
-    end, frame = offset + size - _count(fields, "core:trailing_bytes", 0), sample_type.size * channels
+    end, frame = (
+        offset + size - _count(fields, "core:trailing_bytes", 0),
+        sample_type.size * channels,
+    )
     extents: list[tuple[int, int]] = []
     stretches = []
     for capture, start, stop in zip(captures, starts, [*starts[1:], None], strict=True):
@@ -181,7 +184,11 @@ def _read_members(
         if name.endswith(META):
             metas[name.removesuffix(META)] = _parse(open_member(), size, f"{path}:{name}")
         elif name.endswith(DATA):
-            place = _unpack(path, open_member(), size, budget) if offset is None else (path, offset, size)
+            place = (
+                _unpack(path, open_member(), size, budget)
+                if offset is None
+                else (path, offset, size)
+            )
             places[name.removesuffix(DATA)] = place
     if not metas or metas.keys() != places.keys():
         raise InputError(f"{path}: must hold a {META} and a {DATA} file for each recording")
@@ -212,7 +219,11 @@ def open_archive(path: Path, options: ReadOptions) -> list[Recording]:
 
 
 def sigmf_meta(
-    datatype: str, sample_rate: float | None, captures: list[dict], annotations: list[dict], **own: Any
+    datatype: str,
+    sample_rate: float | None,
+    captures: list[dict],
+    annotations: list[dict],
+    **own: Any,
 ) -> dict:
     """Metadata to write. Keyword arguments become keys of the `ltssei` extension."""
     fields = {

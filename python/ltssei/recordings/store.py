@@ -37,15 +37,25 @@ def _priority(meta_path: Path) -> float | None:
 
 class Store:
     def __init__(
-        self, folder: Path, window: int, real: bool, budget: int, sample_rate: float | None, label: str = ""
+        self,
+        folder: Path,
+        window: int,
+        real: bool,
+        budget: int,
+        sample_rate: float | None,
+        label: str = "",
     ) -> None:
         self.folder, self.window, self.real = folder, window, real
         self.budget, self.sample_rate, self.label = budget, sample_rate, label
         self._window_bytes = window * (4 if real else 8)
         if not budget >= 4 * (self._window_bytes + _CAPTURE_BYTES + _HEADER_BYTES):
-            raise InputError(f"{folder}: a budget of {budget} bytes holds too few windows; raise it")
+            raise InputError(
+                f"{folder}: a budget of {budget} bytes holds too few windows; raise it"
+            )
         file_bytes = min(budget // _FILES_IN_BUDGET, _LARGEST_FILE)
-        self._windows_per_file = max(file_bytes // self._window_bytes, min(16, budget // self._window_bytes // 8), 1)
+        self._windows_per_file = max(
+            file_bytes // self._window_bytes, min(16, budget // self._window_bytes // 8), 1
+        )
         self._session, self._files_begun = secrets.token_hex(4), 0
         self._random = random.Random()
         self._kept: list[tuple[float, str, int]] = []  # a heap, by negated priority
@@ -64,8 +74,9 @@ class Store:
             if ours and path.suffix == ".part":
                 if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                     path.unlink()
-            elif ours and path.suffix == META and not is_unfinished(path):
-                if not self.label and (priority := _priority(path)) is not None:
+            elif ours and path.suffix == META and not self.label:
+                priority = None if is_unfinished(path) else _priority(path)
+                if priority is not None:
                     self._count(priority, path)
 
     def _count(self, priority: float, meta_path: Path) -> None:
@@ -92,7 +103,8 @@ class Store:
         if self._kept and self.used + largest > self.budget and self._drawn > -self._kept[0][0]:
             return  # it would be the first to go, so it is never written
         self._files_begun += 1
-        self._name = f"ltssei-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{self._session}-{self._files_begun:06}"
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        self._name = f"ltssei-{stamp}-{self._session}-{self._files_begun:06}"
         self._file = (self.folder / f".{self._name}.part").open("xb")
 
     def flush(self) -> None:
@@ -106,7 +118,9 @@ class Store:
             file.close()
             if not parts:
                 return
-            write_atomically(meta_path, json.dumps(self._meta(np.concatenate(parts))), durable=False)
+            write_atomically(
+                meta_path, json.dumps(self._meta(np.concatenate(parts))), durable=False
+            )
             Path(file.name).rename(meta_path.with_suffix(DATA))
         finally:
             Path(file.name).unlink(missing_ok=True)
@@ -119,7 +133,9 @@ class Store:
                     (self.folder / f"{name}{suffix}").unlink(missing_ok=True)
 
     def _meta(self, info: np.ndarray) -> dict:
-        follows = (np.diff(info["burst"]) == 0) & (np.diff(info["sample_start"]) == info["sample_count"][:-1])
+        follows = (np.diff(info["burst"]) == 0) & (
+            np.diff(info["sample_start"]) == info["sample_count"][:-1]
+        )
         captures = []
         for row in np.flatnonzero(np.r_[True, ~follows]).tolist():
             start, count, source, burst, _, seconds, frequency, *_ = info[row].tolist()
@@ -133,7 +149,9 @@ class Store:
                 }
             )
         whole = {"core:sample_start": 0, "core:sample_count": len(info) * self.window}
-        rate = self.sample_rate or float(info["sample_rate"][0] * self.window / info["sample_count"][0])
+        rate = self.sample_rate or float(
+            info["sample_rate"][0] * self.window / info["sample_count"][0]
+        )
         return sigmf_meta(
             "rf32_le" if self.real else "cf32_le",
             rate if math.isfinite(rate) else None,

@@ -155,7 +155,9 @@ def gather(
                     np.array([bursts.setdefault(key, len(bursts)) for key in keys], int),
                 )
         except InputError:
-            if not (isinstance(recording.samples, FileSamples) and is_unfinished(recording.samples.path)):
+            if not (
+                isinstance(recording.samples, FileSamples) and is_unfinished(recording.samples.path)
+            ):
                 raise
         if not found:
             log.warning("%s: %s", recording.name, why_no_windows(preprocessing))
@@ -165,7 +167,9 @@ def gather(
         if not share.held:
             whose = f"emitter {label!r}" if label else recordings[0].name
             raise InputError(f"{whose}: has no usable signal: {why_no_windows(preprocessing)}")
-    seen, held = (sum(getattr(share, name) for share in shares.values()) for name in ("seen", "held"))
+    seen, held = (
+        sum(getattr(share, name) for share in shares.values()) for name in ("seen", "held")
+    )
     if held < seen:
         log.info("Using %d of %d windows, spread evenly, to stay within memory", held, seen)
     pieces = [piece for share in shares.values() for piece in share.pieces]
@@ -184,5 +188,6 @@ def gather(
 def why_no_windows(preprocessing: Preprocessing) -> str:
     slicing = preprocessing.slicing
     if slicing.bursts:
-        return f"no burst of {slicing.window} samples stands {slicing.threshold_db:g} dB above the noise"
+        threshold = f"{slicing.threshold_db:g} dB"
+        return f"no burst of {slicing.window} samples stands {threshold} above the noise"
     return f"there is no stretch of {slicing.window} varying, finite samples"

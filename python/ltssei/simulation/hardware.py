@@ -6,7 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 # How far each trait of a new transmitter lies from nominal, at most.
-_TOLERANCES = {"image": 0.05, "leak": 0.04, "ripple": 0.04, "knee": 0.3, "twist": 0.07, "carrier": 1e-3}
+_TOLERANCES = {
+    "image": 0.05,
+    "leak": 0.04,
+    "ripple": 0.04,
+    "knee": 0.3,
+    "twist": 0.07,
+    "carrier": 1e-3,
+}
 TRAITS = 13
 
 
@@ -30,7 +37,9 @@ class Transmitter:
 
     def send(self, signal: np.ndarray, rng: Generator) -> np.ndarray:
         image, leak, *ripple = self.traits[:10].copy().view(complex)
-        knee, twist, carrier = self.traits[10:] * [_TOLERANCES[name] for name in ("knee", "twist", "carrier")]
+        knee, twist, carrier = self.traits[10:] * [
+            _TOLERANCES[name] for name in ("knee", "twist", "carrier")
+        ]
         signal = signal + _TOLERANCES["image"] * image * signal.conj() + _TOLERANCES["leak"] * leak
         signal = filtered(signal, np.r_[1, _TOLERANCES["ripple"] * np.array(ripple)])
         # Rapp's amplifier, with a phase that turns with the power.
@@ -55,6 +64,12 @@ class Receiver:
         return cls(echoes(rng, 0.35 * amount, 0.7), 3e-3 * carrier, 0.03 * complex(*image), snr_db)
 
     def hear(self, signal: np.ndarray, keyed: np.ndarray, rng: Generator) -> np.ndarray:
-        signal = filtered(signal, self.path) * np.exp(2j * np.pi * self.carrier * np.arange(len(signal)))
-        signal = signal / signal.std() * keyed + complex_noise(rng, len(signal)) * 10 ** (-self.snr_db / 20)
-        return (rng.uniform(0.06, 0.14) * (signal + self.image * signal.conj())).astype(np.complex64)
+        signal = filtered(signal, self.path) * np.exp(
+            2j * np.pi * self.carrier * np.arange(len(signal))
+        )
+        signal = signal / signal.std() * keyed + complex_noise(rng, len(signal)) * 10 ** (
+            -self.snr_db / 20
+        )
+        return (rng.uniform(0.06, 0.14) * (signal + self.image * signal.conj())).astype(
+            np.complex64
+        )

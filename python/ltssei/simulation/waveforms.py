@@ -15,15 +15,21 @@ def _points(rng: Generator, count: int, levels: int) -> np.ndarray:
     return (2 * rng.integers(levels, size=(count, 2)) - levels + 1) @ [1, 1j]
 
 
-def _qam(rng: Generator, count: int, levels: int, period: int = 5, excess: float = 0.3) -> np.ndarray:
+def _qam(
+    rng: Generator, count: int, levels: int, period: int = 5, excess: float = 0.3
+) -> np.ndarray:
     impulses = np.zeros(count, complex)
     impulses[::period] = _points(rng, len(impulses[::period]), levels)
-    return _shaped(impulses, lambda f: np.cos(np.pi / 2 * np.clip((f * period - 0.5) / excess + 0.5, 0, 1)))
+    return _shaped(
+        impulses, lambda f: np.cos(np.pi / 2 * np.clip((f * period - 0.5) / excess + 0.5, 0, 1))
+    )
 
 
 def _chips(rng: Generator, count: int) -> np.ndarray:
     """Square chips through a wide filter, as navigation satellites send."""
-    return _shaped(_points(rng, count // 6 + 1, 2).repeat(6)[:count], lambda f: 1 / (1 + (f / 0.27) ** 12))
+    return _shaped(
+        _points(rng, count // 6 + 1, 2).repeat(6)[:count], lambda f: 1 / (1 + (f / 0.27) ** 12)
+    )
 
 
 def _ofdm(rng: Generator, count: int) -> np.ndarray:
@@ -36,7 +42,9 @@ def _ofdm(rng: Generator, count: int) -> np.ndarray:
 
 def _gfsk(rng: Generator, count: int) -> np.ndarray:
     bits = rng.choice([-1.0, 1.0], count // 6 + 1).repeat(6)[:count]
-    return np.exp(1j * np.pi * 0.7 / 6 * np.cumsum(_shaped(bits, lambda f: np.exp(-((f / 0.14) ** 2))).real))
+    return np.exp(
+        1j * np.pi * 0.7 / 6 * np.cumsum(_shaped(bits, lambda f: np.exp(-((f / 0.14) ** 2))).real)
+    )
 
 
 def _fm(rng: Generator, count: int) -> np.ndarray:
@@ -56,5 +64,7 @@ WAVEFORMS: dict[str, Callable[[Generator, int], np.ndarray]] = {
 
 
 def waveform(name: str, rng: Generator, count: int) -> np.ndarray:
-    signal = WAVEFORMS[name](rng, -(-(count + 256) // 1024) * 1024)[rng.integers(128, 256) :][:count]
+    signal = WAVEFORMS[name](rng, -(-(count + 256) // 1024) * 1024)[rng.integers(128, 256) :][
+        :count
+    ]
     return signal / np.sqrt(np.mean(abs(signal) ** 2))

@@ -31,13 +31,20 @@ class World:
             for _ in range(scenario.emitters + STRANGERS)
         ]
         self.receiver = Receiver.unlike_the_first(self.rng, 0, 28)
-        self.names = [f"radio-{index + 1:0{len(str(scenario.emitters))}}" for index in range(scenario.emitters)]
+        self.names = [
+            f"radio-{index + 1:0{len(str(scenario.emitters))}}"
+            for index in range(scenario.emitters)
+        ]
 
     def next_day(self) -> None:
         scenario, rng = self.scenario, self.rng
         self.receiver = Receiver.unlike_the_first(rng, scenario.receiver, scenario.snr_db)
         self.transmitters = [
-            replace(one, traits=one.traits + scenario.ageing * rng.uniform(-1, 1, TRAITS), path=echoes(rng, scenario.path))
+            replace(
+                one,
+                traits=one.traits + scenario.ageing * rng.uniform(-1, 1, TRAITS),
+                path=echoes(rng, scenario.path),
+            )
             for one in self.transmitters
         ]
 
@@ -45,20 +52,32 @@ class World:
         if self.scenario.kind == "continuous":
             return np.ones(count)
         on, off = (3000, 12000) if self.scenario.kind == "bursty" else (count // 3, count // 8)
-        lengths = self.rng.uniform([0.5, 0.9], [1.5, 1.1], (2 + 2 * count // (on + off), 2)) * [off, on]
+        lengths = self.rng.uniform([0.5, 0.9], [1.5, 1.1], (2 + 2 * count // (on + off), 2)) * [
+            off,
+            on,
+        ]
         return np.resize([0.0, 1.0], lengths.size).repeat(lengths.astype(int).ravel())[:count]
 
     def take(self, transmitter: int, samples: int | None = None) -> np.ndarray:
         count = samples or self.scenario.samples
-        sent = self.transmitters[transmitter].send(waveform(self.scenario.waveform, self.rng, count), self.rng)
+        sent = self.transmitters[transmitter].send(
+            waveform(self.scenario.waveform, self.rng, count), self.rng
+        )
         return self.receiver.hear(sent, self._keying(count), self.rng)
 
     def record(self, stem: Path, transmitter: int) -> None:
-        meta = sigmf_meta("ci16_le", self.sample_rate, [{"core:sample_start": 0, "core:frequency": _FREQUENCY}], [])
+        meta = sigmf_meta(
+            "ci16_le",
+            self.sample_rate,
+            [{"core:sample_start": 0, "core:frequency": _FREQUENCY}],
+            [],
+        )
         meta["global"]["core:description"] = "Simulated"
         with blaming(stem, "cannot be written"):
             stem.parent.mkdir(parents=True, exist_ok=True)
-            np.rint(self.take(transmitter).view(np.float32).clip(-1, 1) * 32767).astype("<i2").tofile(f"{stem}{DATA}")
+            np.rint(self.take(transmitter).view(np.float32).clip(-1, 1) * 32767).astype(
+                "<i2"
+            ).tofile(f"{stem}{DATA}")
             Path(f"{stem}{META}").write_text(json.dumps(meta, indent=2))
 
     def write_labelled(self, folder: Path, takes: int) -> None:
@@ -73,9 +92,13 @@ class World:
         if self.scenario.skewed:
             heard = [0] * 14 + list(range(max(1, count - 2))) * 4 + [count] * 4
         answers = []
-        for take, index in enumerate(track(self.rng.permutation(heard).tolist(), "Simulating target"), 1):
+        for take, index in enumerate(
+            track(self.rng.permutation(heard).tolist(), "Simulating target"), 1
+        ):
             self.record(folder / "target" / f"take-{take:03}", index)
-            answers.append([f"target/take-{take:03}{META}", self.names[index] if index < count else ""])
+            answers.append(
+                [f"target/take-{take:03}{META}", self.names[index] if index < count else ""]
+            )
         with (folder / "target.csv").open("w", newline="") as file:
             csv.writer(file).writerows([["path", "emitter"], *answers])
         self.write_labelled(folder / "truth", TAKES["truth"])
