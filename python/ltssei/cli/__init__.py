@@ -64,6 +64,7 @@ def _run(command: click.Command, name: str) -> None:
     os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "error")
     # NumPy's idle BLAS threads spin, taking cores from torch and the flowgraph.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log.addHandler(_Stderr())
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False

@@ -66,4 +66,4 @@ def adapt(
     if report and writes:
         from ..evaluation.report import of_adaptation
 
-        write_atomically(report, of_adaptation(before, outcome, *outcome.domains))
+        write_atomically(report, of_adaptation(before, outcome))

@@ -100,6 +100,8 @@ def lines(axes: Any, series: Series, x_label: str, y_label: str, log: bool = Fal
         axes.plot(x, y, color=_colour(index), marker="o" if len(x) < 20 else None, markersize=3)[0]
         for index, (x, y) in enumerate(series.values())
     ]
+    values = np.concatenate([y for _, y in series.values()])
+    log = log and values.max() > 100 * values.min()
     axes.set(xlabel=x_label, ylabel=y_label, yscale="log" if log else "linear")
     if log:
         axes.yaxis.set_major_formatter("{x:g}")

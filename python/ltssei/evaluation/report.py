@@ -100,8 +100,8 @@ def of_evaluation(model: Model, scores: Scores, windows: Windows) -> str:
     )
 
 
-def of_adaptation(before: Model, outcome: Outcome, source: Windows, target: Windows) -> str:
-    after, source = outcome.model, source.named_as(before.emitters)
+def of_adaptation(before: Model, outcome: Outcome) -> str:
+    after, (source, moved, target) = outcome.model, outcome.domains
     names = [Engine(model).run_raw(target.samples)[0].argmax(1) for model in (before, after)]
     trust = "trusted" if after.provenance.trusted else "untrusted"
     changes = np.zeros((len(after.emitters),) * 2, int)
@@ -119,7 +119,9 @@ def of_adaptation(before: Model, outcome: Outcome, source: Windows, target: Wind
             ],
             "Before and after": [
                 _tsne("t-SNE before", before, source, target),
-                _tsne("t-SNE after, with the source as it was recorded", after, source, target),
+                _tsne(
+                    "t-SNE after, with the source moved to the new receiver", after, moved, target
+                ),
                 _confusion(
                     "Target windows by their name before and after",
                     after.emitters,

@@ -123,7 +123,7 @@ def adapt(
 ) -> Outcome:
     names, slicing = model.emitters, model.preprocessing.slicing
     source, target = source.named_as(names), target.without_labels().named_as(names)
-    domains = source.thinned(1000), target.thinned(1000)
+    domains = source.thinned(1000), source.thinned(1000), target.thinned(1000)
     if len(target) < _FEWEST_WINDOWS:
         raise InputError(
             f"the target gives {len(target)} window(s); collect at least {_FEWEST_WINDOWS}"
@@ -171,6 +171,7 @@ def adapt(
         source, target, source_front, scatter.group_means(kept.statistics, kept.labels)[0], run.seed
     )
     found = accounts[-1]
+    domains = domains[0], found.source.thinned(1000), domains[2]
     doubts = evidence.doubts_about_names(accounts, before, names)
     labels = np.where(found.match.margins >= evidence.USABLE_MARGIN, found.match.labels, UNLABELLED)
     labels[~evidence.heard(labels, len(names))[labels]] = UNLABELLED

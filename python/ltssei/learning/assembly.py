@@ -28,7 +28,8 @@ class Outcome:
     model: Model
     history: History
     details: dict[str, Any] = field(default_factory=dict)
-    domains: tuple[Windows, ...] = field(default=(), repr=False)  # samples of source and target
+    # Samples of the source as recorded, the source as the new receiver hears it, and the target.
+    domains: tuple[Windows, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

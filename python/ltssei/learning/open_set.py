@@ -90,10 +90,10 @@ def calibrate(logits: np.ndarray, held_out: Pool) -> Calibration:
         total = 0.0
         for rows, counts, labels in sets:
             chances = Calibration(np.exp(values[0]), values[1]).probabilities(rows, counts)
-            logs = np.log(chances + 1e-12)
+            right = chances[np.arange(len(rows)), labels].clip(1e-9, 1 - 1e-9)
             # One error more than was seen, or a perfect score would claim certainty.
             doubt = 1 / (len(rows) + 2)
-            total -= (1 - doubt) * logs[np.arange(len(rows)), labels].mean() + doubt * logs.mean()
+            total -= np.mean((1 - doubt) * np.log(right) + doubt * np.log1p(-right))
         return total
 
     best = scipy.optimize.minimize(surprise, [0, 0], bounds=[(-4, 3), (0, 1)]).x

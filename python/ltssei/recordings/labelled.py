@@ -13,6 +13,11 @@ from .recording import ReadOptions, Recording, Stretch
 MAX_EMITTERS = 1000
 
 
+def _tidy(label: str) -> str:
+    """macOS decomposes accents and spreadsheets bring odd spaces, yet the emitter is the same."""
+    return " ".join(unicodedata.normalize("NFC", label).split()) or label
+
+
 def _by_annotation(recording: Recording) -> list[Recording]:
     """One recording for each label, holding only the samples under it."""
     starts = [stretch.start for stretch in recording.stretches]
@@ -77,10 +82,7 @@ def open_labelled(location: str | Path, options: ReadOptions | None = None) -> l
         for folder in sorted(root.iterdir()):
             if folder.is_dir() and folder.name not in used and folder.name[0] not in "._":
                 log.warning("%s: holds no recordings, so it is not an emitter", folder)
-    # macOS writes accents decomposed, and the same name must be the same emitter everywhere.
-    labelled = [
-        replace(one, label=unicodedata.normalize("NFC", one.label or "")) for one in labelled
-    ]
+    labelled = [replace(one, label=_tidy(one.label or "")) for one in labelled]
     if len({recording.label for recording in labelled}) > MAX_EMITTERS:
         raise InputError(f"{location}: names more than {MAX_EMITTERS} emitters, which is the limit")
     return labelled
