@@ -10,7 +10,7 @@ dependencies:
   # To build
   - cmake
   - cxx-compiler
-  - libboost-headers
+  - libboost-devel
   - ninja
   - pip
   - pybind11

@@ -17,7 +17,7 @@ requirements:
     - ninja
   host:
     - gnuradio-core 3.10.12
-    - libboost-headers
+    - libboost-devel
     - numpy
     - pip
     - pybind11

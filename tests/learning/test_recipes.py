@@ -209,6 +209,17 @@ def test_real_samples_and_a_user_s_own_extractor(tmp_path):
     assert ltssei.evaluate(adapted.model, ltssei.windows(rows(2), labels)).accuracy > 0.99
 
 
+def test_a_paper_s_network_adapts_and_enrols_too(world):
+    source, quick = heard(world, [0, 1], 4), {"epochs": 2, "steps_per_epoch": 10}
+    model = ltssei.train(source, arch="paper-b", settings=quick).model
+    world.next_day()
+    outcome = ltssei.adapt(model, source, heard(world, [0, 1], 3), settings=quick)
+    assert outcome.details["shares"] == pytest.approx({"0": 0.5, "1": 0.5})
+    enrolled = ltssei.enroll(outcome.model, heard(world, [2], 2), settings=quick).model
+    assert (enrolled.arch, enrolled.emitters) == ("paper-b", ["0", "1", "2"])
+    assert ltssei.evaluate(enrolled, heard(world, range(3), 1)).windows == 90
+
+
 @needs_real_recordings
 def test_real_tyre_sensors_are_named_and_a_stranger_is_not():
     model = ltssei.train(REAL / "tyres/train").model

@@ -65,7 +65,7 @@ def _examples(
         0 * drift[0], drift, varied.runs.max() + 1, method="eigh", check_valid="ignore"
     )
     varied.statistics[unheard] += moves[varied.runs[unheard]]
-    exact = varied[unheard]
+    exact = replace(varied, windows=varied.windows[:, :0])[unheard]
     if not len(named):
         recorded = moved(as_recorded(source, front, folds, RUN_LENGTH, samples))
         return Examples(varied, exact, recorded, found.expected.strangers)

@@ -74,7 +74,7 @@ def confused_pairs(lesson: Lesson, emitters: list[str]) -> list[str]:
     mixed = np.triu((counts + counts.T) / (totals[:, None] + totals).clip(1), 1)
     pairs = sorted(zip(*np.nonzero(mixed > _CONFUSED), strict=True), key=lambda pair: -mixed[pair])
     return [
-        f"Cannot tell {emitters[a]} and {emitters[b]} apart: {mixed[a, b]:.0%} of their held-out "
+        f"Cannot tell {emitters[a]} and {emitters[b]} apart: {mixed[a, b]:.0%} of their "
         "windows go to the other. Record them with a stronger signal, or try a longer --window."
         for a, b in pairs[:10]
     ]
