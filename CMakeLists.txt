@@ -16,6 +16,11 @@ if(ENABLE_BLOCKS)
     # This also picks the Python that GNU Radio was built for, and sets GR_PYTHON_DIR.
     set(ENABLE_TESTING OFF CACHE BOOL "GNU Radio's own C++ test support, which is not used")
     find_package(Gnuradio 3.10 REQUIRED)
+    # conda-forge's GNU Radio blanks parts of pybind11's ABI tag in its binding macro. That macro
+    # wants a Doxygen tree that this module lacks, so only those definitions are taken from it.
+    file(READ ${Gnuradio_DIR}/GrPybind.cmake binding_macros)
+    string(REGEX MATCHALL "PYBIND11_[A-Z_]+=\"\"" abi_definitions "${binding_macros}")
+    add_compile_definitions(${abi_definitions})
 else()
     find_package(Volk 2.5 REQUIRED)
 endif()
