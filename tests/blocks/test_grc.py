@@ -57,7 +57,7 @@ def test_identify_file_runs_and_a_wrong_rate_exits_non_zero(compiled, station, t
 
 def test_the_separate_blocks_work_in_grc(station, tmp_path):
     graph = yaml.safe_load((ROOT / "examples/identify_file.grc").read_text())
-    graph["blocks"] = [block for block in graph["blocks"] if block["name"] != "identifier"]
+    graph["blocks"] = [block for block in graph["blocks"] if block["name"] != "namer"]
     for name, parameters in (
         ("slicer", {"sample_rate": "0"}),
         ("normalizer", {}),

@@ -35,8 +35,9 @@ def grc(example: str | None, compile_only: bool, arguments: tuple[str, ...]) -> 
             with blaming(copy, "cannot be written"):
                 shutil.copyfile(_PACKAGE / "examples" / copy, copy)
         arguments += (str(copy),)
-    # A later folder wins, so these blocks are the ones that match this package.
-    folders = [os.environ.get("GRC_BLOCKS_PATH"), str(_PACKAGE / "grc")]
-    os.environ["GRC_BLOCKS_PATH"] = os.pathsep.join(filter(None, folders))
+    # GRC complains of each block that it finds twice, as it would beside its own.
+    if not any(Path(program).parents[1].glob("share/gnuradio/grc/blocks/ltssei_*")):
+        folders = [os.environ.get("GRC_BLOCKS_PATH"), str(_PACKAGE / "grc")]
+        os.environ["GRC_BLOCKS_PATH"] = os.pathsep.join(filter(None, folders))
     # GRC runs a flowgraph on its own Python, which on Debian would be the system's.
     os.execv(sys.executable, [sys.executable, program, *arguments])
