@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
@@ -52,11 +51,9 @@ def trial(case: str, seed: int, generator: str | None) -> Result:
         for emitter in (data / "source").iterdir() if variant == "quarter" else []:
             for path in sorted(emitter.iterdir())[2 * TAKES["source"] // 4 :]:
                 path.unlink()
-        began = time.perf_counter()
         before = ltssei.train(
             data / "source", seed=seed, settings={"augment": variant != "no-augment"}
         ).model
-        trained = time.perf_counter()
         settings = {"emulate_receiver": variant != "no-emulation"}
         after = ltssei.adapt(
             before,
@@ -66,11 +63,7 @@ def trial(case: str, seed: int, generator: str | None) -> Result:
             seed=seed,
             settings=settings,
         ).model
-        adapted, scores, monitor = (
-            time.perf_counter(),
-            ltssei.evaluate(after, data / "truth"),
-            DriftMonitor(),
-        )
+        scores, monitor = ltssei.evaluate(after, data / "truth"), DriftMonitor()
         monitor.update(ltssei.identify(before, data / "target"))
         return {
             "unadapted": ltssei.evaluate(before, data / "truth").accuracy,
@@ -80,8 +73,6 @@ def trial(case: str, seed: int, generator: str | None) -> Result:
             "monitor fired": monitor.alarm,
             "truth unknown": unknown_share(ltssei.identify(after, data / "truth")),
             "strangers unknown": unknown_share(ltssei.identify(after, data / "strangers")),
-            "train s": trained - began,
-            "adapt s": adapted - trained,
         }
 
 
@@ -125,9 +116,9 @@ def main() -> None:
         }
         print(
             "| Case | Unadapted | Adapted | Worst | Recordings | Trusted | Monitor fired "
-            "| Truth unknown | Strangers unknown | Train, adapt |"
+            "| Truth unknown | Strangers unknown |"
         )
-        print("| --- " * 10 + "|")
+        print("| --- " * 9 + "|")
         for case, futures in jobs.items():
             runs = [future.result() for future in futures]
             if case == "chain":
@@ -152,7 +143,6 @@ def main() -> None:
             cells += [
                 f"{mean['truth unknown']:.1%}",
                 f"{mean['strangers unknown']:.0%}",
-                f"{mean['train s']:.0f} s, {mean['adapt s']:.0f} s",
             ]
             print(f"| `{case}` | {' | '.join(cells)} |", flush=True)
 

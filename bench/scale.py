@@ -39,7 +39,7 @@ def write(path: Path, piece: np.ndarray, times: int) -> None:
 
 def run(folder: Path, gigabytes: float) -> None:
     world, model = World(SCENARIOS["same"], 100), folder / "model"
-    world.write_labelled(folder / "six", 4)
+    world.write_labelled(folder / "six", 8)
     signal = world.take(0, 1_000_000)
     write(folder / "long.cf32", signal, 100)
     for window in (128, 16384, 4000):
@@ -60,6 +60,17 @@ def run(folder: Path, gigabytes: float) -> None:
             "--json",
             samples=10**8,
         )
+    measure(
+        "`ltssei-adapt`, 6 emitters",
+        "adapt",
+        model,
+        "--source",
+        folder / "six",
+        "--target",
+        folder / "six",
+        "-o",
+        folder / "new",
+    )
     for name, values in (
         ("cu8", signal.view("f4") * 128 + 128),
         ("cs16", signal.view("f4") * 32768),

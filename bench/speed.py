@@ -119,7 +119,7 @@ def identification(folder: Path, seed: int) -> None:
     identify("File to decisions, `default`", "default", signal, 720_000_000)
     keyed = np.arange(len(signal)) % 400_000 >= 380_000
     sparse = world.receiver.hear(signal, keyed.astype(float), world.rng)
-    identify("Burst mode, 5% duty", "bursts", sparse, 1_440_000_000)
+    identify("Burst mode, 5% duty", "bursts", sparse, 720_000_000)
     repeated(path, signal[:100_000], 100_000)
     row(
         "Start to first decision, and exit",

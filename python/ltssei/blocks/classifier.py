@@ -24,6 +24,7 @@ _DECISIONS, _STATUS, _COLLECT, _MODEL = map(pmt.intern, ("decisions", "status", 
 _STATUS_SECONDS = 0.25
 _BUFFERED_SAMPLES = 1 << 22  # in the normalizer's output; see lib/block_buffers.h
 _LONGEST_CALL = 0.25  # seconds
+_FIRST_CALL = 16  # windows
 Listener = Callable[[list[Decision]], None]
 
 
@@ -99,6 +100,8 @@ class classifier(GuardedBlock):
 
     def process(self, inputs: list, outputs: list) -> int:
         windows, info = inputs[0], inputs[1].view(WINDOW_INFO)[:, 0]
+        if self.live and not self._seconds_per_window:  # find the cost on a few first
+            windows, info = windows[:_FIRST_CALL], info[:_FIRST_CALL]
         self._check_rate(info["sample_rate"])
         engine, was_drifting = self.rotation.engine, self.monitor.alarm
         if engine.model is not self._fuser.model:
@@ -110,7 +113,8 @@ class classifier(GuardedBlock):
         began = time.perf_counter()
         results = engine.run(chosen)
         cost = (time.perf_counter() - began) / len(chosen)
-        self._seconds_per_window += (cost - self._seconds_per_window) * min(1, len(chosen) / 64)
+        weight = min(1, len(chosen) / 64) if self._seconds_per_window else 1
+        self._seconds_per_window += (cost - self._seconds_per_window) * weight
         self.windows += len(info)
         self.shed += len(info) - len(chosen)
         self.lost = int(info["lost"][-1])
