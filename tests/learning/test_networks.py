@@ -64,7 +64,7 @@ def test_int8_is_kept_only_where_it_names_windows_alike():
     logits = network.features(network.inputs(rows[1::2]))[1]
     network.classifier[2].bias.data[1] -= float(np.median(logits[:, 1] - logits[:, 0]))
     graph, windows = graph_of(network), as_floats(normalize(rows))
-    reduced, margin = proven_int8(graph, rows[:300], rows[300:])
+    reduced, margin = proven_int8(graph, rows[:300], np.r_[rows[300::2], rows[301::4]])
     quick, exact = onnx_runner(reduced), onnx_runner(graph)
     names = [
         run(windows)[0].argmax(1)

@@ -49,6 +49,13 @@ def _pins(labels: np.ndarray, clusters: np.ndarray, emitters: int) -> np.ndarray
 def match(expected: Expectations, target: Windows, front: FrontEnd, carrier_range: float) -> Match:
     """The target's only labels are those that the user gave it on purpose."""
     statistics = front.measure(target.samples)
+    if (given := target.labels != UNLABELLED).any():
+        # Where the user has shown an emitter as it is now, that replaces how it was.
+        now = expected.means.copy()
+        now[np.unique(target.labels[given])] = scatter.group_means(
+            statistics[given], target.labels[given]
+        )[0]
+        expected = replace(expected, means=now)
     clusters, gaps = cluster(statistics, target.runs(RUN_LENGTH), expected)
     means, sizes, _ = scatter.group_means(statistics, clusters)
     puzzle = Puzzle(
@@ -74,7 +81,6 @@ def match(expected: Expectations, target: Windows, front: FrontEnd, carrier_rang
     doubt = (expected.drift + expected.take + expected.window / 100) / max(
         1, len(set(best.emitters[known]))
     )
-    given = target.labels != UNLABELLED
     return Match(
         np.where(given, target.labels, best.emitters[clusters]),
         clusters,
