@@ -40,11 +40,14 @@ else()
 endif()
 
 add_library(ltssei-dsp STATIC
-    lib/burst_detector.cc lib/channel_filter.cc lib/window_cutter.cc lib/window_math.cc)
+    lib/burst_detector.cc lib/channel_filter.cc lib/frame_sums.cc lib/moments.cc
+    lib/window_cutter.cc lib/window_math.cc)
 target_include_directories(ltssei-dsp PUBLIC include lib)
 target_link_libraries(ltssei-dsp PUBLIC Volk::volk)
 # Limited range spares each complex product a check for infinities, so that loops vectorise.
-target_compile_options(ltssei-dsp PRIVATE -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+# They do so only at -O3, which a distribution's build flags may lack.
+target_compile_options(ltssei-dsp PRIVATE -Wall -Wextra $<$<NOT:$<CONFIG:Debug>>:-O3>
+    $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
 pybind11_add_module(_dsp NO_EXTRAS python/ltssei/bindings/dsp_python.cc)
 target_link_libraries(_dsp PRIVATE ltssei-dsp)

@@ -111,8 +111,9 @@ void burst_detector::follow_floor(float power)
         d_floor += (level - d_floor) * rise_rate;
 }
 
-bool burst_detector::confirm(const float* window, float power)
+bool burst_detector::confirm(const float* window)
 {
+    const float power = mean_power(window, d_settings.window, d_width);
     if (power < d_floor * std::sqrt(d_on)) // inside a long gap of on-off keying
         return false;
     if (!d_settings.reject_noise || !noise_like(window, d_settings.window, d_width)) {

@@ -34,7 +34,7 @@ public:
     int64_t burst_end() const { return d_end; } //!< so far
 
     //! Whether a window inside the burst holds a signal. Noise ends the burst and lifts the floor.
-    bool confirm(const float* window, float power);
+    bool confirm(const float* window);
     void end_burst() { d_in_burst = false; }
 
 private:

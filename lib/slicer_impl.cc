@@ -14,7 +14,7 @@ namespace gr::ltssei
 namespace
 {
 
-constexpr uint64_t samples_per_push = 1 << 14; // small enough to stay in the cache
+constexpr double shortest_push = 1 << 14;
 
 int sample_size(const slicing& settings)
 {
@@ -29,7 +29,8 @@ public:
               "slicer", io_signature::make(1, 1, sample_size(settings)),
               io_signature::makev(
                   2, 2, {validated(settings).window * sample_size(settings), sizeof(window_info)})),
-          d_cutter(settings), d_width(settings.real ? 1 : 2), d_window(settings.window)
+          d_cutter(settings), d_width(settings.real ? 1 : 2), d_window(settings.window),
+          d_input_step(1.0 * settings.step * settings.decimation / settings.interpolation)
     {
         if (sample_rate > 0)
             d_stretch.sample_rate = sample_rate;
@@ -67,11 +68,13 @@ public:
                 std::find_if(tag, tags.cend(), [&](auto& t) { return t.offset > at; });
             apply_tags(tag, later, at);
             tag = later;
-            const uint64_t stop =
-                std::min(at + samples_per_push, tag == tags.cend() ? end : tag->offset);
+            // More than this would give windows that have to wait in a copy.
+            const uint64_t most = std::max(shortest_push, (room - produced) * d_input_step);
+            const uint64_t stop = std::min(at + most, tag == tags.cend() ? end : tag->offset);
             d_cutter.push(static_cast<const float*>(in[0]) + (at - first) * d_width, stop - at);
             at = stop;
         }
+        d_cutter.keep();
         consume_each(at - first);
 
         if (available[0] == 0 && produced == 0 && input_has_ended()) {
@@ -137,6 +140,7 @@ private:
     const pmt::pmt_t d_start_key = pmt::intern("ltssei_start");
     window_cutter d_cutter;
     const int d_width, d_window;
+    const double d_input_step;
     stretch d_stretch;
     uint64_t d_stretch_offset = 0;
 };

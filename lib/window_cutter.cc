@@ -59,12 +59,44 @@ void window_cutter::restart(const stretch& next)
 
 void window_cutter::push(const float* samples, size_t count)
 {
+    keep();
     discard_spent();
-    if (d_channel)
+    if (d_channel) {
         d_channel->push(samples, count, d_buffer);
-    else
-        d_buffer.insert(d_buffer.end(), samples, samples + count * d_width);
+        scan(false);
+        return;
+    }
+    // Whatever starts in the buffer must end there, so the two overlap by the longest such read.
+    const size_t reach =
+        d_settings.bursts && !d_floor_known ? d_detector.lookahead() : d_settings.window;
+    const int64_t first = end();
+    d_buffer.insert(d_buffer.end(), samples, samples + std::min(count, reach) * d_width);
     scan(false);
+    if (count > reach) {
+        d_borrowed = samples;
+        d_borrowed_first = first;
+        d_borrowed_end = first + count;
+        scan(false);
+    }
+}
+
+void window_cutter::keep()
+{
+    if (!d_borrowed)
+        return;
+    if (first_needed() >= buffer_end()) {
+        d_first = first_needed();
+        d_buffer.clear();
+    }
+    d_buffer.insert(d_buffer.end(), at(buffer_end()), at(end()));
+    d_borrowed = nullptr;
+}
+
+const float* window_cutter::at(int64_t position) const
+{
+    return d_borrowed && position >= d_borrowed_first
+               ? d_borrowed + (position - d_borrowed_first) * d_width
+               : d_buffer.data() + (position - d_first) * d_width;
 }
 
 void window_cutter::scan(bool stretch_is_over)
@@ -96,8 +128,7 @@ void window_cutter::scan(bool stretch_is_over)
 void window_cutter::cut_up_to(int64_t limit)
 {
     for (; d_next + d_settings.window <= limit; d_next += d_settings.step) {
-        const float power = mean_power(at(d_next), d_settings.window, d_width);
-        if (d_settings.bursts && !d_detector.confirm(at(d_next), power)) {
+        if (d_settings.bursts && !d_detector.confirm(at(d_next))) {
             if (!d_detector.in_burst())
                 return;
             continue;
@@ -111,7 +142,7 @@ void window_cutter::cut_up_to(int64_t limit)
         const double time = start ? from.time + start / from.sample_rate : from.time;
         d_cuts.push_back({d_next,
                           {from.position + start, static_cast<int32_t>(stop - start), from.source,
-                           d_burst, from.lost, time, from.frequency, from.sample_rate, power, 0}});
+                           d_burst, from.lost, time, from.frequency, from.sample_rate, 0, 0}});
         d_last_is_open = true;
     }
 }
@@ -132,20 +163,26 @@ size_t window_cutter::pop(float* windows, window_info* info, size_t most)
     for (size_t n = 0; n < count; ++n) {
         std::copy_n(at(d_cuts.front().position), floats, windows + n * floats);
         info[n] = d_cuts.front().info;
+        info[n].power = mean_power(windows + n * floats, d_settings.window, d_width);
         d_cuts.pop_front();
     }
     return count;
 }
 
+int64_t window_cutter::first_needed() const
+{
+    const int64_t uncut = std::min(d_next, d_scanned);
+    return d_cuts.empty() ? uncut : std::min(uncut, d_cuts.front().position);
+}
+
 void window_cutter::discard_spent()
 {
-    const int64_t needed = std::min(d_next, d_scanned);
-    const int64_t keep = d_cuts.empty() ? needed : std::min(needed, d_cuts.front().position);
+    const int64_t needed = first_needed();
     // Waiting until most of the buffer is spent keeps the moving cheap.
-    if (keep - d_first < 4 * (end() - keep))
+    if (needed - d_first < 4 * (end() - needed))
         return;
-    d_buffer.erase(d_buffer.begin(), d_buffer.begin() + (keep - d_first) * d_width);
-    d_first = keep;
+    d_buffer.erase(d_buffer.begin(), d_buffer.begin() + (needed - d_first) * d_width);
+    d_first = needed;
 }
 
 } // namespace gr::ltssei

@@ -35,7 +35,10 @@ public:
 
     //! Ends the present stretch. Samples pushed later belong to `next`.
     void restart(const stretch& next);
+    //! Borrows `samples`, which must last until keep(). Windows popped by then are copied once.
     void push(const float* samples, size_t count);
+    //! Copies what is still needed of the borrowed samples.
+    void keep();
 
     size_t ready() const { return d_cuts.size() - d_last_is_open; }
     //! Moves up to `most` windows out, and returns how many.
@@ -47,8 +50,10 @@ private:
         window_info info;
     };
 
-    const float* at(int64_t position) const { return &d_buffer[(position - d_first) * d_width]; }
-    int64_t end() const { return d_first + d_buffer.size() / d_width; }
+    const float* at(int64_t position) const;
+    int64_t buffer_end() const { return d_first + d_buffer.size() / d_width; }
+    int64_t end() const { return d_borrowed ? d_borrowed_end : buffer_end(); }
+    int64_t first_needed() const;
     void scan(bool stretch_is_over);
     void cut_up_to(int64_t limit);
     void close_burst();
@@ -60,9 +65,11 @@ private:
     burst_detector d_detector;
     stretch d_stretch;
     std::vector<float> d_buffer;
+    const float* d_borrowed = nullptr;
     std::deque<cut> d_cuts;
     // Positions count samples after channel selection, and run on from stretch to stretch.
     int64_t d_first = 0, d_origin = 0, d_scanned = 0, d_next = 0;
+    int64_t d_borrowed_first = 0, d_borrowed_end = 0;
     int64_t d_burst = 0;
     bool d_floor_known = false;
     bool d_last_is_open = false; // the newest cut may yet turn out to be its burst's last

@@ -10,6 +10,11 @@ from .installation import load
 
 _dsp = load("_dsp")
 MAX_RATE_FACTOR: int = _dsp.MAX_RATE_FACTOR
+buffered_windows = _dsp.buffered_windows
+# See lib/moment_terms.h.
+FRAME: int = _dsp.FRAME
+LINES: int = _dsp.LINES
+TERM_PAIRS, terms_of, folded = _dsp.TERM_PAIRS, _dsp.terms_of, _dsp.folded
 
 # Mirrors window_info in slicing.h.
 WINDOW_INFO = np.dtype(
@@ -81,6 +86,21 @@ class Cutter:
         windows, info = np.empty((count, self._window), self._dtype), np.empty(count, WINDOW_INFO)
         self._native.pop(windows, info.view(np.uint8))
         return windows, info
+
+
+class Moments(_dsp.Moments):  # type: ignore[name-defined]
+    """The sums that a window's statistics are read from. lib/moments.h gives their layout."""
+
+    def __init__(self, window: int, real: bool, tuning: float) -> None:
+        super().__init__(window, 1 if real else 2, tuning)
+
+    def __call__(self, normalized: np.ndarray) -> np.ndarray:
+        result = np.empty((len(normalized), self.size), np.float32)
+        self.measure(np.ascontiguousarray(normalized), result)
+        return result
+
+    def __deepcopy__(self, _: dict) -> "Moments":
+        return self  # it never changes
 
 
 def _floats(windows: np.ndarray) -> tuple[np.ndarray, int]:

@@ -14,6 +14,7 @@ from gnuradio import blocks, gr, ltssei
 from gnuradio.ltssei.dsp import WINDOW_INFO, Slicing
 from gnuradio.ltssei.model.decisions import Fuser
 from gnuradio.ltssei.model.engine import Engine
+from gnuradio.ltssei.model.file import FORMAT_VERSION
 from gnuradio.ltssei.recordings.discovery import open_recordings
 from gnuradio.ltssei.recordings.store import Store
 from helpers import noise, wait_until
@@ -236,7 +237,7 @@ def test_a_model_cannot_read_other_files(station, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": FORMAT_VERSION + 1}, "newer"),
         ({"emitters": ["one"]}, "do not fit"),
         ({"calibration": 3}, "not a usable"),
         ({"tuning": "x"}, "not a usable"),

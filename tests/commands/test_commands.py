@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import scipy.io
@@ -14,6 +15,7 @@ import soundfile
 from gnuradio import ltssei
 from gnuradio.ltssei.dsp import as_floats, normalize
 from gnuradio.ltssei.installation import explain
+from gnuradio.ltssei.model.rotation import open_engine
 from gnuradio.ltssei.recordings.discovery import open_recordings
 from helpers import noise, refusal, run, run_json
 
@@ -200,7 +202,10 @@ def test_the_same_seed_gives_the_same_model_of_bursts_in_cu8(tmp_path):
 def test_the_exported_network_runs_by_itself(station, take, tmp_path):
     run("export", station.adapted, "-o", tmp_path / "plain.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "plain.onnx")
-    logits, _ = session.run(None, {"windows": as_floats(normalize(take.reshape(-1, 4000)))})
+    windows = take.reshape(-1, 4000)
+    logits, _ = session.run(None, {"windows": as_floats(normalize(windows))})
+    np.testing.assert_allclose(logits, open_engine(station.adapted).run_raw(windows)[0], atol=0.02)
+    onnx.checker.check_model(tmp_path / "plain.onnx")
     assert (
         json.loads(session.get_modelmeta().custom_metadata_map["emitters"])[logits.mean(0).argmax()]
         == "radio-2"

@@ -3,6 +3,7 @@ import pytest
 import torch
 from gnuradio.ltssei.dsp import as_floats, normalize
 from gnuradio.ltssei.learning.export import graph_of
+from gnuradio.ltssei.learning.int8_graph import int8_graph
 from gnuradio.ltssei.learning.networks import ARCHITECTURES, FrontEnd, Network
 from gnuradio.ltssei.learning.quantize import proven_int8
 from gnuradio.ltssei.learning.statistics import CARRIER_COLUMNS, SMOOTH_COLUMNS
@@ -24,10 +25,36 @@ def test_onnx_runtime_and_pytorch_agree(arch, window, real, tuning):
     inputs = as_floats(normalize(rows.real if real else rows))
     with seeded(0):
         network = Network(arch, FrontEnd(window, real, tuning), 3).eval()
+    windows = torch.from_numpy(inputs)
     for served, exact in zip(
-        onnx_runner(graph_of(network))(inputs), network(torch.from_numpy(inputs)), strict=True
+        onnx_runner(graph_of(network), network.front.moments)(inputs),
+        network(windows, network.front(windows)),
+        strict=True,
     ):
         np.testing.assert_allclose(served, exact.detach().numpy(), atol=2e-3)
+
+
+def test_the_statistics_are_the_correlations_that_they_stand_for():
+    window = normalize(World(Scenario()).take(0, 4000)[None])
+    x = window.reshape(250, 16).astype(complex)
+    excess = abs(x) ** 2 - 1
+
+    def correlation(a, b, lag):
+        return np.diagonal(a.T @ b.conj(), lag).mean() / 250
+
+    def parts(values):
+        return np.r_[np.real(values), np.imag(values)]
+
+    long_lags = [np.mean(x[n : n + 242, :2] * x[:242, :2].conj()) for n in (1, 2, 3, 4, 6, 8)]
+    smooth = FrontEnd(4000, False).measure(window)[0, SMOOTH_COLUMNS]
+    _, lags, _, cross, envelope, long = np.split(smooth, np.cumsum([16, 28, 32, 26, 12]))
+    for found, wanted in [
+        (lags, parts([correlation(x, x, lag) for lag in range(1, 15)])),
+        (cross, parts([correlation(x * excess, x, lag) for lag in range(-6, 7)])),
+        (envelope, [correlation(excess, excess, lag) for lag in range(12)]),
+        (long, np.array(long_lags).view(float)),
+    ]:
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
 
 
 def test_the_statistics_ignore_the_carrier_s_phase_and_find_its_frequency():
@@ -52,6 +79,22 @@ def test_tuning_undoes_a_carrier_shift():
     )
 
 
+@pytest.mark.parametrize(("window", "real"), [(128, False), (128, True), (130, False)])
+def test_int8_convolutions_follow_the_float_ones(window, real):
+    rows = noise(32 * window).reshape(32, -1) * np.linspace(0, 2, 32)[:, None] + tone(window, 0.1)
+    windows = as_floats(normalize(rows.real if real else rows))
+    with seeded(0):
+        network = Network("paper-a", FrontEnd(window, real), 8)
+    network.extractor.train()(torch.from_numpy(windows))  # gives each batch norm its own bias
+    network.classifier[0].bias.data[:] = 1  # keeps the layer linear, so that no error hides
+    graph, moments = graph_of(network), network.front.moments
+    exact, quick = (
+        onnx_runner(one, moments)(windows)[0]
+        for one in (graph, int8_graph(graph, moments, windows).SerializeToString())
+    )
+    assert (quick - exact).std(0).mean() < 0.1 * exact.std(0).mean()
+
+
 def test_int8_is_kept_only_where_it_names_windows_alike():
     labels = np.arange(600) % 2
     rows = noise(600 * 128).reshape(600, -1) + np.where(
@@ -60,20 +103,19 @@ def test_int8_is_kept_only_where_it_names_windows_alike():
     with seeded(0):
         network = Network("paper-a", FrontEnd(128, False), 2)
     fit_supervised(network, network.inputs(rows[:300]), labels[:300], Settings(epochs=8), Run())
-    # With the boundary through the middle of one emitter, rounding decides some of its windows.
-    logits = network.features(network.inputs(rows[1::2]))[1]
-    network.classifier[2].bias.data[1] -= float(np.median(logits[:, 1] - logits[:, 0]))
-    graph, windows = graph_of(network), as_floats(normalize(rows))
-    reduced, margin = proven_int8(graph, rows[:300], np.r_[rows[300::2], rows[301::4]])
-    quick, exact = onnx_runner(reduced), onnx_runner(graph)
+    # With the boundary through the middle of one emitter, rounding decides its closest windows.
+    crowd = noise(4000 * 128, 1).reshape(4000, -1) + tone(128, 0.1)
+    leads = np.diff(network.features(network.inputs(crowd))[1])[:, 0]
+    network.classifier[2].bias.data[1] -= float(np.median(leads))
+    crowd = crowd[np.argsort(abs(leads - np.median(leads)))]
+    mixed = np.r_[crowd[:30], crowd[-400:], rows[300::2]]
+    graph, moments = graph_of(network), network.front.moments
+    reduced, margin = proven_int8(graph, moments, rows[:300], mixed)
+    quick, exact = onnx_runner(reduced, moments), onnx_runner(graph, moments)
     names = [
-        run(windows)[0].argmax(1)
+        run(as_floats(normalize(mixed)))[0].argmax(1)
         for run in (exact, quick, with_second_opinion(quick, exact, margin))
     ]
     assert np.mean(names[1] == names[0]) < 0.995 <= np.mean(names[2] == names[0])
-
     # Where every window lies on the boundary, int8 saves nothing.
-    closest = rows[1::2][
-        np.argsort(abs(logits[:, 1] - logits[:, 0] - np.median(logits[:, 1] - logits[:, 0])))[:2]
-    ]
-    assert proven_int8(graph, rows[:300], closest.repeat(150, 0)) == (b"", 0)
+    assert proven_int8(graph, moments, rows[:300], crowd[:10].repeat(30, 0)) == (b"", 0)

@@ -118,19 +118,22 @@ def test_a_neighbour_s_bursts_are_set_aside(world):
     assert named(outcome.model, world, 6) == [None] * 9
 
 
-def test_train_owns_up_to_twins_lone_takes_and_the_carrier():
-    world = World(Scenario(3, path=0))
+def test_train_says_how_much_rests_on_the_carrier():
+    world = World(Scenario(2, path=0))
     same = world.transmitters[0]
-    world.transmitters[1:3] = same, replace(same, traits=same.traits + 4 * np.eye(13)[-1])
+    world.transmitters[1] = replace(same, traits=same.traits + 4 * np.eye(13)[-1])
+    outcome = ltssei.train(heard(world, [0, 1], 6))
+    assert outcome.model.provenance.held_out_accuracy > 0.9
+    assert outcome.details["accuracy_without_carrier"] < 0.65
+
+
+def test_train_owns_up_to_twins_and_lone_takes():
+    world = World(Scenario(3, path=0))
+    world.transmitters[1] = world.transmitters[0]
     outcome = ltssei.train(heard(world, [0] * 6 + [1] * 6 + [2], 1))
     notes = " ".join(outcome.model.provenance.notes)
     assert "Cannot tell 0 and 1 apart" in notes
     assert "unverified, because there is only one recording of 2" in notes
-    assert (
-        outcome.details["accuracy_without_carrier"]
-        < 0.45
-        < outcome.model.provenance.held_out_accuracy
-    )
     assert not outcome.model.provenance.trusted
 
 

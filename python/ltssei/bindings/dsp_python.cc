@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The DSP classes on NumPy arrays of float32, complex samples being pairs. Needs only VOLK.
+#include "block_buffers.h"
+#include "moment_terms.h"
+#include "moments.h"
 #include "window_cutter.h"
 #include "window_math.h"
 
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 namespace py = pybind11;
 using namespace gr::ltssei;
@@ -39,6 +43,7 @@ PYBIND11_MODULE(_dsp, module)
     module.attr("MIN_WINDOW") = min_window;
     module.attr("MAX_WINDOW") = max_window;
     module.attr("MAX_RATE_FACTOR") = max_rate_factor;
+    module.def("buffered_windows", &buffered_windows);
 
     py::class_<slicing>(module, "Slicing")
         .def(py::init([](int window, int step, bool real, bool bursts, double threshold_db, int gap,
@@ -55,6 +60,7 @@ PYBIND11_MODULE(_dsp, module)
              [](cutter& self, const py::buffer& samples) {
                  const view<float> in(samples);
                  self.push(in.data(), in.size() / self.width);
+                 self.keep();
              })
         .def("ready", &cutter::ready)
         .def("pop", [](cutter& self, const py::buffer& windows, const py::buffer& info) {
@@ -68,9 +74,33 @@ PYBIND11_MODULE(_dsp, module)
                [](const py::buffer& windows, const py::buffer& result, int window, int width) {
                    const view<float> in(windows), out(result, true);
                    const size_t floats = validated({window}).window * width;
+                   const py::gil_scoped_release unlocked;
                    for (size_t at = 0; at + floats <= std::min(in.size(), out.size()); at += floats)
                        normalize(in.data() + at, out.data() + at, window, width);
                });
+
+    py::class_<moments>(module, "Moments")
+        .def(py::init<int, int, double>())
+        .def_readonly("width", &moments::width)
+        .def_readonly("parts", &moments::parts)
+        .def_readonly("frames", &moments::frames)
+        .def_readonly("lags", &moments::lags)
+        .def_readonly("lag_samples", &moments::lag_samples)
+        .def_property_readonly("size", &moments::size)
+        .def("measure",
+             [](const moments& self, const py::buffer& windows, const py::buffer& result) {
+                 const view<float> in(windows), out(result, true);
+                 const size_t count = out.size() / self.size();
+                 if (in.size() != count * self.window * self.width)
+                     throw std::invalid_argument("the windows are not of this length and type");
+                 const py::gil_scoped_release unlocked;
+                 self.measure(in.data(), count, out.data());
+             });
+    module.attr("FRAME") = frame_length;
+    module.attr("LINES") = line_count;
+    module.attr("TERM_PAIRS") = term_pairs;
+    module.def("terms_of", &terms_of<py::object>);
+    module.def("folded", &folded<py::object>);
 
     for (const auto& [name, test] :
          {std::pair{"noise_like", noise_like}, {"signal_like", signal_like}})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pmt
 
-from ..dsp import WINDOW_INFO
+from ..dsp import WINDOW_INFO, buffered_windows
 from ..errors import InputError
 from ..model.decisions import Decision, Fuser
 from ..model.drift import DriftMonitor
@@ -22,9 +22,9 @@ from .messages import from_message, to_message
 
 _DECISIONS, _STATUS, _COLLECT, _MODEL = map(pmt.intern, ("decisions", "status", "collect", "model"))
 _STATUS_SECONDS = 0.25
-_BUFFERED_SAMPLES = 1 << 22  # in the normalizer's output; see lib/block_buffers.h
 _LONGEST_CALL = 0.25  # seconds
 _FIRST_CALL = 16  # windows
+_FEW_SAMPLES, _GATHER_SECONDS = 1 << 18, 0.01
 Listener = Callable[[list[Decision]], None]
 
 
@@ -125,6 +125,9 @@ class classifier(GuardedBlock):
         if self.monitor.alarm != was_drifting or began > self._status_due:
             self._status_due = began + _STATUS_SECONDS
             self.message_port_pub(_STATUS, to_message(self.status()))
+        # A call costs as much as thirty windows, so let sparse bursts in a file gather.
+        if not self.live and windows.size < _FEW_SAMPLES:
+            time.sleep(max(0, began + _GATHER_SECONDS - time.perf_counter()))
         return len(info)
 
     def _check_rate(self, rates: np.ndarray) -> None:
@@ -139,13 +142,8 @@ class classifier(GuardedBlock):
     def _affordable(self, waiting: int, window: int) -> np.ndarray | None:
         """Evenly spread rows that can be served before the buffer behind them fills; None: all."""
         preprocessing = self._fuser.model.preprocessing
-        fill_time = (
-            _BUFFERED_SAMPLES
-            / window
-            * preprocessing.slicing.step
-            / (preprocessing.window_rate or 1)
-        )
-        allowed = min(_LONGEST_CALL, 0.7 * fill_time)
+        buffered = buffered_windows(window) * preprocessing.slicing.step
+        allowed = min(_LONGEST_CALL, 0.7 * buffered / (preprocessing.window_rate or 1))
         if waiting * self._seconds_per_window <= allowed:
             return None
         return np.linspace(0, waiting - 1, max(1, int(allowed / self._seconds_per_window))).astype(

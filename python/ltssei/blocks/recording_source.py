@@ -18,7 +18,7 @@ from .guard import WORK_DONE, GuardedBlock
 _START, _TIME, _RATE, _FREQUENCY = map(
     pmt.intern, ("ltssei_start", "rx_time", "rx_rate", "rx_freq")
 )
-_BUFFERED_SAMPLES = 1 << 19
+_BUFFERED_SAMPLES = 1 << 21
 _PACE_SECONDS = 0.005
 
 

@@ -20,12 +20,13 @@ def export(model: Path, output: Path) -> None:
     """
     import onnx
 
+    from ..learning.export import standalone_graph
     from ..model.file import load_model
 
     loaded = load_model(model)
     if output.exists() and output.samefile(model):
         raise InputError(f"{output}: is the model itself; name another file")
-    graph = onnx.load_from_string(loaded.graph)
+    graph = standalone_graph(loaded)
     onnx.helper.set_model_props(
         graph,
         {key: json.dumps(value) for key, value in loaded.describe().items() if key != "provenance"},

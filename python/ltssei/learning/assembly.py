@@ -149,7 +149,9 @@ def finish(
     noise: np.ndarray = parts[..., 0] if front.real else parts.view(np.complex64)[..., 0]
     reduced, margin = b"", 0.0
     if network.arch.startswith("paper"):
-        reduced, margin = proven_int8(graph, examples.varied.windows, examples.held_out.windows)
+        reduced, margin = proven_int8(
+            graph, front.moments, examples.varied.windows, examples.held_out.windows
+        )
     return Model(
         emitters,
         preprocessing,

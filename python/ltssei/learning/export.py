@@ -4,9 +4,10 @@ import io
 import warnings
 
 import numpy as np
+import onnx
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..errors import InputError, blaming
 from ..model.engine import Outputs, Runner
@@ -21,13 +22,17 @@ def weights_of(network: Network) -> bytes:
     )
 
 
+def front_of(model: Model) -> FrontEnd:
+    slicing = model.preprocessing.slicing
+    return FrontEnd(slicing.window, slicing.real, model.tuning)
+
+
 def network_of(
     model: Model, front: FrontEnd | None = None, extractor: nn.Module | None = None
 ) -> Network:
     if model.arch == "custom" and extractor is None:
         raise InputError("this model has a custom extractor: pass it as `extractor` in Python")
-    slicing = model.preprocessing.slicing
-    front = front or FrontEnd(slicing.window, slicing.real, model.tuning)
+    front = front or front_of(model)
     with torch.random.fork_rng([]):
         network = Network(
             model.arch if extractor is None else extractor, front, len(model.emitters)
@@ -39,22 +44,48 @@ def network_of(
     return network.eval()
 
 
-def graph_of(network: Network) -> bytes:
-    graph, front = io.BytesIO(), network.front
-    names = ["windows", "logits", "statistics"]
+def _traced(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> bytes:
+    graph = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it would rather we used the exporter that takes seconds
         torch.onnx.export(
-            network.eval(),
-            (torch.ones(2, front.window, 2 - front.real),),
+            module.eval(),
+            tuple(inputs.values()),
             graph,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=17,
-            input_names=names[:1],
-            output_names=names[1:],
-            dynamic_axes={name: {0: "batch"} for name in names},
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch"} for name in [*inputs, *outputs]},
         )
     return graph.getvalue()
+
+
+def _windows_for(front: FrontEnd) -> Tensor:
+    return torch.ones(2, front.window, 2 - front.real)
+
+
+def graph_of(network: Network) -> bytes:
+    """The graph that serves. It lacks the `windows` input if only the moments matter."""
+    front = network.front
+    inputs = {"windows": _windows_for(front), "moments": torch.ones(2, front.moments.size)}
+    return _traced(network, inputs, ["logits", "statistics"])
+
+
+def standalone_graph(model: Model) -> onnx.ModelProto:
+    """The model's graph with the moments worked out inside it, so that it takes only windows."""
+    front = front_of(model)
+    whole = onnx.compose.add_prefix(
+        onnx.load_from_string(_traced(front, {"windows": _windows_for(front)}, ["moments"])),
+        "front",
+        rename_inputs=False,
+        rename_outputs=False,
+    )
+    served = onnx.load_from_string(model.graph).graph
+    del whole.graph.output[:]
+    for part in ("node", "initializer", "output"):
+        getattr(whole.graph, part).extend(getattr(served, part))
+    return whole
 
 
 def torch_runner(model: Model, compute: str) -> Runner:
@@ -62,8 +93,9 @@ def torch_runner(model: Model, compute: str) -> Runner:
     network = network_of(model).to(device)
 
     @torch.inference_mode()
-    def run(windows: np.ndarray) -> Outputs:
-        logits, statistics = network(torch.tensor(windows, device=device))
+    def run(normalized: np.ndarray) -> Outputs:
+        windows = torch.tensor(normalized, device=device)
+        logits, statistics = network(windows, network.front(windows))
         return logits.cpu().numpy(), statistics.cpu().numpy()
 
     return run

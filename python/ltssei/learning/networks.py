@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..dsp import as_floats, normalize
+from ..dsp import Moments, as_floats, normalize
 from ..errors import InputError
 from .statistics import Statistics
+from .tensor_moments import tensor_moments
 
 ARCHITECTURES = ("default", "paper-a", "paper-b")
-_CACHED_SAMPLES = 1 << 17  # a batch of statistics that stays in the processor's cache
+_CACHED_SAMPLES = 1 << 18  # a batch of statistics that stays in the processor's cache
 
 
 class DomainNorm(nn.Module):
@@ -116,7 +117,8 @@ class FrontEnd(nn.Module):
     def __init__(self, window: int, real: bool, tuning: float = 0.0) -> None:
         super().__init__()
         self.window, self.real, self.tuning = window, real, tuning
-        self.statistics = Statistics(window, dc=-tuning)
+        self.moments = Moments(window, real, tuning)
+        self.statistics = Statistics(self.moments, dc=-tuning)
         angle = 2 * np.pi * tuning * np.arange(window)[:, None].repeat(2, 1)
         swap = np.kron(np.eye(math.gcd(window, 8)), [[0, -1], [1, 0]])
         for name, value in (("cosine", np.cos(angle)), ("sine", np.sin(angle)), ("swap", swap)):
@@ -128,10 +130,9 @@ class FrontEnd(nn.Module):
         swapped = (x.reshape(-1, len(self.swap)) @ self.swap).reshape(-1, self.window, 2)
         return x * self.cosine + swapped * self.sine
 
-    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """From normalised windows to the tuned windows and their statistics."""
-        x = self.tune(x)
-        return x, self.statistics(torch.cat([x, torch.zeros_like(x)], 2) if self.real else x)
+    def forward(self, windows: Tensor) -> Tensor:
+        """The moments of normalised windows, where `self.moments` cannot run."""
+        return tensor_moments(self.tune(windows), self.moments)
 
     @torch.no_grad()
     def measure(self, windows: np.ndarray) -> np.ndarray:
@@ -139,8 +140,8 @@ class FrontEnd(nn.Module):
         size = max(1, _CACHED_SAMPLES // self.window)
         result = np.empty((len(windows), self.statistics.size))
         for start in range(0, len(windows), size):
-            batch = torch.from_numpy(as_floats(normalize(windows[start : start + size])))
-            result[start : start + size] = self(batch)[1].numpy()
+            moments = self.moments(normalize(windows[start : start + size]))
+            result[start : start + size] = self.statistics(torch.from_numpy(moments)).numpy()
         return result
 
 
@@ -181,9 +182,8 @@ class Network(nn.Module):
         shallow = torch.cat([self.extractor(batch.to(device)) for batch in batches])
         return shallow.cpu().numpy(), self.classifier(shallow).cpu().numpy()
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        """From normalised windows to logits and statistics."""
-        tuned, statistics = self.front(windows)
-        return self.classifier(
-            self.extractor(statistics if self.on_statistics else tuned)
-        ), statistics
+    def forward(self, windows: Tensor, moments: Tensor) -> tuple[Tensor, Tensor]:
+        """From normalised windows and their moments to logits and statistics."""
+        statistics = self.front.statistics(moments)
+        inputs = statistics if self.on_statistics else self.front.tune(windows)
+        return self.classifier(self.extractor(inputs)), statistics

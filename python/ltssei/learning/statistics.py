@@ -7,17 +7,16 @@ Three families, each taken over 16-sample frames:
 - the spectral lines of x(|x|²-1), x², x²(|x|²-1) and x⁴: carrier leak, IQ imbalance and the
   fine carrier.
 
-The heavy steps are matrix products, which is what ONNX Runtime does fastest.
+They are read from the moments that lib/moments.h sums, whatever the window's length.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-FRAME = 16
-_MAX_FRAMES = 256  # longer windows are averaged in parts, over which a carrier stays coherent
+from ..dsp import FRAME, Moments
+
 _SPECTRUM_LAGS, _CROSS_LAGS, _ENVELOPE_LAGS = range(1, 15), range(-6, 7), range(12)
-_LONG_LAGS, _LONG_PRODUCTS = (1, 2, 3, 4, 6, 8), 512  # in frames; and samples behind each
 _LINE_ORDERS = (1, 2, 2, 4)
 _CARRIER_TURNS = np.array([0.5, 1, 2, 4, 8, 16])  # of each phasor across the carrier grid
 # Products of the four lines from which the carrier's phase cancels, as exponents of each.
@@ -50,10 +49,22 @@ def _bands() -> list[np.ndarray]:
     return [np.outer(taps, taps.conj()) for taps in filters]
 
 
-def _readout(weights: list[np.ndarray], imaginary: bool = True) -> np.ndarray:
-    """Maps a real product of interleaved frames to the sums of weight[i, j] a[i] conj(b[j])."""
-    columns = np.stack([np.kron(weight, [[1, -1j], [1j, 1]]).ravel() for weight in weights], 1)
-    return np.c_[columns.real, columns.imag] if imaginary else columns.real
+def _columns(weights: list[np.ndarray]) -> np.ndarray:
+    return np.stack([weight.ravel() for weight in weights], 1)
+
+
+def _second_readout(weights: list[np.ndarray]) -> np.ndarray:
+    """From the first two of lib/moment_terms.h's pairs to sums of weight[i, j] x[i] conj(x[j])."""
+    return np.tile(_columns([(w + w.T) / 2 + 1j * (w - w.T) / 2 for w in weights]), (2, 1))
+
+
+def _cross_readout(weights: list[np.ndarray]) -> np.ndarray:
+    """From the next three to sums of weight[i, j] d[i] conj(x[j])."""
+    return np.kron([[1 - 1j], [1 + 1j], [-1j]], _columns(weights))
+
+
+def _parts(columns: np.ndarray) -> np.ndarray:
+    return np.c_[columns.real, columns.imag]
 
 
 def _product(a: tuple[Tensor, Tensor], b: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
@@ -64,27 +75,21 @@ class Statistics(nn.Module):
     second: Tensor
     cross: Tensor
     envelope: Tensor
-    long: Tensor
     lines: Tensor
     phasors: Tensor
     factors: Tensor
     weights: Tensor
 
-    def __init__(self, window: int, dc: float = 0.0) -> None:
+    def __init__(self, layout: Moments, dc: float = 0.0) -> None:
         """`dc` is where the receiver's 0 Hz now lies, in cycles per sample."""
         super().__init__()
-        self.window = window
-        self.parts = -(-(window // FRAME) // _MAX_FRAMES)
-        self.frames = frames = window // FRAME // self.parts
+        self.layout, frames = layout, layout.frames
         self.bins = min(128, frames)
         self.carriers = (np.arange(self.bins) - self.bins // 2) / (4 * FRAME * frames)
         self.carrier_rates = 2 * np.pi * _CARRIER_TURNS * 4 * FRAME * frames / self.bins
 
-        self.long_lags = [lag for lag in _LONG_LAGS if 2 * lag <= frames]
-        self.long_rows = rows = int(np.clip(_LONG_PRODUCTS // frames, 2, FRAME))
-
-        lags = _readout([_lag(lag) for lag in _SPECTRUM_LAGS])
-        cross = [_readout(_bands()), _readout([_lag(lag) for lag in _CROSS_LAGS])]
+        lags = _parts(_second_readout([_lag(lag) for lag in _SPECTRUM_LAGS]))
+        cross = [_cross_readout(_bands()), _cross_readout([_lag(lag) for lag in _CROSS_LAGS])]
         # Time counts from the middle, so a line between two bins keeps its phase.
         time = FRAME * (np.arange(frames) - (frames - 1) / 2)
         transforms = []
@@ -94,16 +99,13 @@ class Statistics(nn.Module):
                 # The receiver's own imbalance, and Eq. 3, each put a false line at its 0 Hz.
                 false = np.exp(2j * np.pi * order * dc * time)
                 turn -= np.outer(false.conj(), false @ turn) / frames
-            # The imaginary parts arrive as IQ for x² and Re(x²)IQ for x⁴, short of this factor.
-            transforms.append(
-                np.block([[turn.real, turn.imag], [-order * turn.imag, order * turn.real]])
-            )
+            # Its real part is even in time and its imaginary part odd, as `folded` needs.
+            transforms.append((turn.real - turn.imag) / 2)
         angles = np.outer(self.carriers, self.carrier_rates)
         constants = {
-            "second": np.c_[_readout(_bands(), imaginary=False), lags] / frames,
-            "cross": np.concatenate(cross, 1) / frames,
-            "envelope": np.stack([_lag(lag).ravel() for lag in _ENVELOPE_LAGS], 1) / frames,
-            "long": _readout([np.eye(rows) / rows]) / (frames - self.long_lags[-1]),
+            "second": np.c_[_second_readout(_bands()).real, lags] / frames,
+            "cross": np.concatenate([_parts(part) for part in cross], 1) / frames,
+            "envelope": _columns([_lag(lag) for lag in _ENVELOPE_LAGS]) / frames,
             "lines": np.stack(transforms),
             "phasors": np.c_[np.cos(angles), np.sin(angles)],
             "factors": self._factors(),
@@ -111,7 +113,7 @@ class Statistics(nn.Module):
         }
         for name, value in constants.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32), persistent=False)
-        self.size = self(torch.ones(1, window, 2)).shape[1]
+        self.size = self(torch.ones(1, layout.size)).shape[1]
 
     @staticmethod
     def _factors() -> np.ndarray:
@@ -125,54 +127,36 @@ class Statistics(nn.Module):
                 picks[2 * line + 1, factor, 1, column] = np.sign(exponents[line])
         return picks.reshape(9, -1)
 
-    def forward(self, windows: Tensor) -> Tensor:
-        """From normalised windows, (batch, samples, 2), to (batch, size)."""
-        frames, used = self.frames, self.parts * self.frames * FRAME
-        rows = (windows[:, :used] if used < self.window else windows).reshape(-1, frames, 2 * FRAME)
-        columns = rows.transpose(1, 2)
-        x = columns.reshape(-1, FRAME, 2, frames)
-        i, q = x.split(1, dim=2)
-        ii, qq, iq = i * i, q * q, i * q
-        power, square = ii + qq, ii - qq
-        excess = power - 1
-        distortion = x * excess
+    def forward(self, moments: Tensor) -> Tensor:
+        """From the moments of normalised windows to (batch, size)."""
+        layout, frames = self.layout, self.layout.frames
+        sizes = [2 * frames] * len(_LINE_ORDERS) + [n * FRAME**2 for n in (2, 3, 1)]
+        *lines, second, cross, envelope, long_lags = moments.reshape(
+            -1, layout.size // layout.parts
+        ).split([*sizes, 2 * len(layout.lags)], dim=1)
 
-        second = (columns @ rows).flatten(1) @ self.second
-        spectrum, lags = second.split([FRAME, 2 * len(_SPECTRUM_LAGS)], dim=1)
+        spectrum, lags = (second @ self.second).split([FRAME, 2 * len(_SPECTRUM_LAGS)], dim=1)
         spectrum = spectrum.clamp(min=0) + 1e-5
-        cross = (distortion.reshape(-1, 2 * FRAME, frames) @ rows).flatten(1) @ self.cross
-        coherence, cross_lags = cross.split([2 * FRAME, 2 * len(_CROSS_LAGS)], dim=1)
         level = spectrum.sqrt()
-        envelope = excess.reshape(-1, FRAME, frames)
-        envelope = (envelope @ envelope.transpose(1, 2)).flatten(1) @ self.envelope
-
-        fourth = (square * square).sum(1) - 4 * (iq * iq).sum(1)
-        sums = [
-            distortion.sum(1),
-            torch.cat([square.sum(1), iq.sum(1)], 1),
-            torch.cat([(square * excess).sum(1), (iq * excess).sum(1)], 1),
-            torch.cat([fourth, (square * iq).sum(1)], 1),
+        coherence, cross_lags = (cross @ self.cross).split([2 * FRAME, 2 * len(_CROSS_LAGS)], dim=1)
+        spectra = [
+            (line.reshape(-1, frames) @ self.lines[n]).reshape(-1, 2 * self.bins)
+            for n, line in enumerate(lines)
         ]
-        spectra = torch.cat([line.flatten(1) @ self.lines[n] for n, line in enumerate(sums)], 1)
         parts = [
-            *self._read_lines(spectra),
+            *self._read_lines(torch.cat(spectra, 1)),
             spectrum.log(),
             lags,
             coherence / torch.cat([level, level], 1),
+            cross_lags,
+            envelope @ self.envelope,
+            # These resolve the tones of FSK, and see the cyclic prefix of OFDM.
+            long_lags * (1 / (layout.lag_samples * (frames - layout.lags[-1]))),
         ]
-        features = torch.cat([*parts, cross_lags, envelope, self._read_long_lags(columns)], 1)
-        return (
-            features.reshape(-1, self.parts, features.shape[1]).mean(1)
-            if self.parts > 1
-            else features
-        )
-
-    def _read_long_lags(self, columns: Tensor) -> Tensor:
-        """These resolve the tones of FSK, and see the cyclic prefix of OFDM."""
-        some, span = columns[:, : 2 * self.long_rows], self.frames - self.long_lags[-1]
-        later = torch.cat([some[:, :, lag : lag + span] for lag in self.long_lags], 1)
-        products = (later @ some[:, :, :span].transpose(1, 2)).reshape(-1, len(self.long))
-        return (products @ self.long).reshape(-1, 2 * len(self.long_lags))
+        features = torch.cat(parts, 1)
+        if layout.parts == 1:
+            return features
+        return features.reshape(-1, layout.parts, features.shape[1]).mean(1)
 
     def _read_lines(self, spectra: Tensor) -> list[Tensor]:
         """Finds the carrier that best explains all four spectra, and reads each one there."""

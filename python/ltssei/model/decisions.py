@@ -77,12 +77,12 @@ class Fuser:
         served: np.ndarray | None = None,
     ) -> list[Decision]:
         """`served` marks the rows of `info` that have outputs. The others were shed."""
-        outputs = np.zeros((len(info), self._outputs.shape[1]), np.float32)
-        outputs[slice(None) if served is None else served] = np.c_[
-            logits, statistics, np.ones(len(logits), np.float32)
-        ]
-        self._info = np.concatenate([self._info, info])
-        self._outputs = np.concatenate([self._outputs, outputs])
+        held, emitters = len(self._info), logits.shape[1]
+        outputs = np.zeros((held + len(info), self._outputs.shape[1]), np.float32)
+        rows = slice(held, None) if served is None else held + served
+        outputs[:held], outputs[rows, -1] = self._outputs, 1
+        outputs[rows, :emitters], outputs[rows, emitters:-1] = logits, statistics
+        self._info, self._outputs = np.concatenate([self._info, info]), outputs
         return self._decide(final=False)
 
     def flush(self) -> list[Decision]:
@@ -105,7 +105,7 @@ class Fuser:
         self._info, self._outputs = self._info[edges[-1] :], self._outputs[edges[-1] :]
         if not len(info):
             return []
-        sums = np.add.reduceat(outputs, edges[:-1], dtype=float)
+        sums = np.add.reduceat(outputs, edges[:-1]).astype(float)
         power = np.add.reduceat(info["power"], edges[:-1], dtype=float) / np.diff(edges)
         heard = sums[:, -1] > 0
         first, last, counts = info[edges[:-1][heard]], info[edges[1:][heard] - 1], sums[heard, -1]

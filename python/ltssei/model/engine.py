@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 
-from ..dsp import as_floats, normalize
+from ..dsp import Moments, as_floats, normalize
 from ..errors import InputError, blaming
 from .file import Model
 
@@ -15,7 +15,7 @@ Outputs = tuple[np.ndarray, np.ndarray]  # logits and statistics
 Runner = Callable[[np.ndarray], Outputs]
 
 
-def onnx_runner(graph: bytes) -> Runner:
+def onnx_runner(graph: bytes, moments: Moments) -> Runner:
     options = onnxruntime.SessionOptions()
     # Its own threads spin against GNU Radio's, and gain little on operators this small.
     options.intra_op_num_threads = 1
@@ -25,7 +25,11 @@ def onnx_runner(graph: bytes) -> Runner:
         "session.model_external_initializers_file_folder_path", os.devnull
     )
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    return lambda batch: session.run(["logits", "statistics"], {"windows": batch})
+    makers: dict[str, Callable] = {"windows": np.asarray, "moments": moments}
+    inputs = {one.name: makers[one.name] for one in session.get_inputs()}
+    return lambda batch: session.run(
+        ["logits", "statistics"], {name: make(batch) for name, make in inputs.items()}
+    )
 
 
 def leads(logits: np.ndarray) -> np.ndarray:
@@ -49,24 +53,28 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def cached_batch(model: Model) -> int:
+    """Windows that fit a core's cache together. The moments of a short one outweigh its samples."""
+    samples = 1 << 17 if model.arch == "default" else 1 << 15 if model.graph_int8 else 1 << 14
+    return max(1, min(160, samples // model.preprocessing.slicing.window))
+
+
 class Engine:
     """Splits windows into batches that fit a core's cache, and shares them among the cores."""
 
     def __init__(self, model: Model, name: object = "model", runner: Runner | None = None) -> None:
         self.model = model
         slicing = model.preprocessing.slicing
-        cached_samples = (
-            1 << 16 if model.arch == "default" else 1 << 15 if model.graph_int8 else 1 << 14
-        )
         # A runner that is handed in is a GPU's, which wants everything at once.
-        self._batch = max(1, (1 << 22 if runner else cached_samples) // slicing.window)
+        self._batch = max(1, (1 << 22) // slicing.window) if runner else cached_batch(model)
         self._threads = 1 if runner else min(8, _cores())
         self._pool = ThreadPoolExecutor(self._threads)
         with blaming(name, "its network does not run", Exception):
-            self._run = runner or onnx_runner(model.graph)
+            moments = Moments(slicing.window, slicing.real, model.tuning)
+            self._run = runner or onnx_runner(model.graph, moments)
             if model.graph_int8 and not runner:
                 self._run = with_second_opinion(
-                    onnx_runner(model.graph_int8), self._run, model.int8_margin
+                    onnx_runner(model.graph_int8, moments), self._run, model.int8_margin
                 )
             logits, statistics = self._run(
                 np.ones((1, slicing.window, 2 - slicing.real), np.float32)

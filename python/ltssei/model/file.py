@@ -19,7 +19,7 @@ from ..files import write_atomically
 from ..recordings.preprocessing import Preprocessing
 from .gallery import Gallery
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 512 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, EOFError, RuntimeError)
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, IndexError)
