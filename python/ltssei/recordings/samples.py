@@ -15,6 +15,7 @@ from ..progress import log
 
 _OTHER_NAMES = {"fc32": "cf32", "fc64": "cf64", "sc16": "ci16", "cs16": "ci16", "cs8": "ci8"}
 _OTHER_NAMES |= {"sc8": "ci8", "cs32": "ci32", "complex64": "cf32", "complex128": "cf64"}
+_CACHED_SAMPLES = 1 << 17  # converted at a time
 _TYPE_NAME = re.compile(r"([cr])(f32|f64|i8|u8|i16|u16|i24|i32|u32)(?:_(le|be))?")
 
 
@@ -53,10 +54,9 @@ class SampleType:
 
     def decode(self, raw: np.ndarray, out: np.ndarray) -> None:
         """Bytes to float32, with integers scaled to [-1, 1) as SigMF's own library does."""
+        scale = np.float32(1 if self.kind == "f" else 2.0 ** (1 - self.bits))
         with np.errstate(all="ignore"):
-            out[:] = self.numbers(raw)
-        if self.kind != "f":
-            out *= np.float32(2.0 ** (1 - self.bits))
+            np.multiply(self.numbers(raw), scale, out=out, dtype=np.float32)
         if self.kind == "u":
             out -= np.float32(1)
 
@@ -96,12 +96,13 @@ class FileSamples:
             self._refuse_other_type(*max(extents, key=lambda extent: extent[1]))
 
     def read_into(self, start: int, out: np.ndarray) -> None:
+        direct = self.type in _NATIVE and self.channels == 1
+        most = len(out) if direct else _CACHED_SAMPLES
         with blaming(self.path, "cannot be read"), open(self.path, "rb") as file:
             while len(out):
                 extent = bisect_right(self._starts, start) - 1
-                count = min(len(out), self._starts[extent + 1] - start)
+                count = min(most, len(out), self._starts[extent + 1] - start)
                 floats = out[:count].view(np.float32)
-                direct = self.type in _NATIVE and self.channels == 1
                 raw = floats.view(np.uint8) if direct else np.empty(count * self._frame, np.uint8)
                 file.seek(self._offsets[extent] + (start - self._starts[extent]) * self._frame)
                 if file.readinto(raw.data) < len(raw):
