@@ -10,11 +10,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from gnuradio.ltssei.simulation.scenarios import SCENARIOS
 from gnuradio.ltssei.simulation.world import World
-
-LTSSEI = str(Path(sys.executable).with_name("ltssei"))
+from timing import LTSSEI, repeated
 
 
 def measure(work: str, *arguments: object, samples: int = 0) -> None:
@@ -30,18 +28,11 @@ def measure(work: str, *arguments: object, samples: int = 0) -> None:
     print(f"| {work} | {taken:.1f} s | {rate} | {usage.ru_maxrss / 1024:.0f} MB |", flush=True)
 
 
-def write(path: Path, piece: np.ndarray, times: int) -> None:
-    with path.open("wb") as file:
-        for _ in range(times):
-            file.write(piece.data)
-        os.fsync(file.fileno())
-
-
 def run(folder: Path, gigabytes: float) -> None:
     world, model = World(SCENARIOS["same"], 100), folder / "model"
     world.write_labelled(folder / "six", 8)
     signal = world.take(0, 1_000_000)
-    write(folder / "long.cf32", signal, 100)
+    repeated(folder / "long.cf32", signal, 10**8)
     for window in (128, 16384, 4000):
         measure(
             f"`train`, 6 emitters, window {window}",
@@ -75,7 +66,7 @@ def run(folder: Path, gigabytes: float) -> None:
         ("cu8", signal.view("f4") * 128 + 128),
         ("cs16", signal.view("f4") * 32768),
     ):
-        write(folder / f"long.{name}", values.astype("u1" if name == "cu8" else "i2"), 100)
+        repeated(folder / f"long.{name}", values.astype("u1" if name == "cu8" else "i2"), 2 * 10**8)
         measure(
             f"`identify`, `{name}`",
             "identify",

@@ -4,12 +4,9 @@ import argparse
 import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 os.environ |= {
@@ -28,28 +25,9 @@ from gnuradio.ltssei.learning.trainer import Run, Trainer
 from gnuradio.ltssei.settings import Settings
 from gnuradio.ltssei.simulation.scenarios import SCENARIOS
 from gnuradio.ltssei.simulation.world import World
+from timing import command, repeated, seconds
 
-LTSSEI = str(Path(sys.executable).with_name("ltssei"))
-SAMPLE = gr.sizeof_gr_complex
-REPEATS = 3
-
-
-def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
-
-
-def command(*arguments: object) -> None:
-    subprocess.run(
-        [LTSSEI, *map(str, arguments)],
-        check=True,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+SAMPLE, PEER_SAMPLES = gr.sizeof_gr_complex, 20_000_000
 
 
 def row(work: str, ours: str, theirs: str = "", ratio: float | None = None) -> None:
@@ -60,66 +38,42 @@ def rates(work: str, ours: float, theirs: float, name: str = "peer") -> None:
     row(work, f"{ours / 1e6:.1f} MS/s", f"{name}: {theirs / 1e6:.1f} MS/s", ours / theirs)
 
 
-def repeated(path: Path, piece: np.ndarray, samples: int) -> int:
-    with path.open("wb") as file:
-        for _ in range(samples // len(piece)):
-            file.write(piece.data)
-        file.flush()
-        os.fsync(file.fileno())  # or the kernel would be writing it out during a timing
-    return samples // len(piece) * len(piece)
-
-
 def identification(folder: Path, seed: int) -> None:
     """Each figure is a whole `ltssei identify --json`. Only the peer's leaves out start-up."""
     world = World(SCENARIOS["same"], seed)
     world.write_labelled(folder / "source", 4)
-    command("train", folder / "source", "-o", folder / "default")
-    command(
-        "train",
-        folder / "source",
-        "-o",
-        folder / "bursts",
-        "--bursts",
-        "--window",
-        4000,
-        "--decimation",
-        1,
-    )
-    command(
-        "train",
-        folder / "source",
-        "-o",
-        folder / "paper-a",
-        "--arch",
-        "paper-a",
-        "--epochs",
-        4,
-        "--no-augment",
-    )
+    for name, options in {
+        "default": "",
+        "bursts": "--bursts --window 4000 --decimation 1",
+        "paper-a": "--arch paper-a --no-augment",
+    }.items():
+        command("train", folder / "source", "-o", folder / name, *options.split())
     model = ltssei.load_model(folder / "paper-a")
     replace(model, graph_int8=b"").save(folder / "paper-a-float")
 
     signal, path = np.concatenate([world.take(one) for one in range(6)]), folder / "long.cf32"
-    count, classify = repeated(path, signal, 24_000_000), peer.classifier()
-    yardstick = count / seconds(lambda: peer.run([blocks.file_source(SAMPLE, str(path))], classify))
+    classify = peer.classifier()
 
-    def identify(work: str, name: str, piece: np.ndarray, samples: int) -> None:
-        count = repeated(path, piece, samples)
-        rates(
-            work,
-            count / seconds(lambda: command("identify", folder / name, path, "--json")),
-            yardstick,
-        )
+    def identify(work: str, name: str, piece: np.ndarray, samples: int, plays: int = 1) -> None:
+        """The two take turns, so that a slow spell on a shared host falls on both."""
+        count, ours, theirs = plays * repeated(path, piece, samples), [], []
+        for _ in range(3):
+            source = [blocks.file_source(SAMPLE, str(path)), blocks.head(SAMPLE, PEER_SAMPLES)]
+            theirs.append(seconds(partial(peer.run, source, classify), 1))
+            ours.append(
+                seconds(partial(command, "identify", folder / name, *[path] * plays, "--json"), 1)
+            )
+        rates(work, count / statistics.median(ours), PEER_SAMPLES / statistics.median(theirs))
 
-    identify("File to decisions, `paper-a` in float", "paper-a-float", signal, 60_000_000)
+    identify("File to decisions, `paper-a` in float", "paper-a-float", signal, 96_000_000)
     if model.graph_int8:
-        identify("The same in int8", "paper-a", signal, 96_000_000)
+        identify("The same in int8", "paper-a", signal, 180_000_000)
     else:
         row("The same in int8", "this model did not qualify")
-    identify("File to decisions, `default`", "default", signal, 720_000_000)
+    identify("File to decisions, `default`", "default", signal, 240_000_000, plays=6)
     keyed = np.arange(len(signal)) % 400_000 >= 380_000
     sparse = world.receiver.hear(signal, keyed.astype(float), world.rng)
-    identify("Burst mode, 5% duty", "bursts", sparse, 720_000_000)
+    identify("Burst mode, 5% duty", "bursts", sparse, 240_000_000, plays=20)
     repeated(path, signal[:100_000], 100_000)
     row(
         "Start to first decision, and exit",

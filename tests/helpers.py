@@ -13,6 +13,9 @@ REAL = ROOT.parent / "shared" / "recordings"
 needs_real_recordings = pytest.mark.skipif(
     not REAL.is_dir(), reason=f"no real recordings in {REAL}"
 )
+needs_cuda = pytest.mark.skipif(
+    "not __import__('torch').cuda.is_available()", reason="no CUDA device"
+)
 
 
 def command(*arguments, program="ltssei"):

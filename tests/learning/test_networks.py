@@ -108,9 +108,9 @@ def test_int8_is_kept_only_where_it_names_windows_alike():
     leads = np.diff(network.features(network.inputs(crowd))[1])[:, 0]
     network.classifier[2].bias.data[1] -= float(np.median(leads))
     crowd = crowd[np.argsort(abs(leads - np.median(leads)))]
-    mixed = np.r_[crowd[:30], crowd[-400:], rows[300::2]]
+    mixed = np.r_[crowd[:20], crowd[-800:], rows[300::2]]
     graph, moments = graph_of(network), network.front.moments
-    reduced, margin = proven_int8(graph, moments, rows[:300], mixed)
+    reduced, margin = proven_int8(graph, moments, rows[:250], mixed)
     quick, exact = onnx_runner(reduced, moments), onnx_runner(graph, moments)
     names = [
         run(as_floats(normalize(mixed)))[0].argmax(1)
@@ -118,4 +118,4 @@ def test_int8_is_kept_only_where_it_names_windows_alike():
     ]
     assert np.mean(names[1] == names[0]) < 0.995 <= np.mean(names[2] == names[0])
     # Where every window lies on the boundary, int8 saves nothing.
-    assert proven_int8(graph, moments, rows[:300], crowd[:10].repeat(30, 0)) == (b"", 0)
+    assert proven_int8(graph, moments, rows[:250], crowd[:10].repeat(30, 0)) == (b"", 0)

@@ -11,7 +11,7 @@ from gnuradio.ltssei.learning.methods import METHODS, method_named
 from gnuradio.ltssei.learning.networks import DomainNorm, FrontEnd, Network
 from gnuradio.ltssei.learning.trainer import Objective, Run, Trainer, seeded
 from gnuradio.ltssei.settings import Settings
-from helpers import ROOT, noise
+from helpers import ROOT, command, needs_cuda, noise
 
 SETTINGS = Settings(epochs=4, batch_size=16, mixed_precision=False)
 LABELS = np.arange(48) % 3
@@ -171,21 +171,9 @@ def test_two_ranks_end_with_the_same_weights_centres_and_statistics(tmp_path):
     assert first["centers"].any()
 
 
-def test_only_one_rank_writes_the_model(tmp_path, station):
-    program = f"{sys.prefix}/bin/ltssei"
-    done = torchrun(
-        program,
-        "train",
-        station.truth,
-        "-o",
-        "model",
-        "--epochs",
-        2,
-        "--window",
-        512,
-        "--compute",
-        "cpu",
-        cwd=tmp_path,
-    )
+@pytest.mark.parametrize("compute", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_only_one_rank_writes_the_model(tmp_path, station, compute):
+    options = "-o", "model", "--epochs", 2, "--window", 512, "--compute", compute
+    done = torchrun(*command("train", station.truth, *options), cwd=tmp_path)
     assert done.stdout.count("Wrote model") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["model"]

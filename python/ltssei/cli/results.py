@@ -41,11 +41,11 @@ def making(output: Path) -> Iterator[bool]:
         return
     import torch
 
-    if torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    torch.distributed.init_process_group(
-        "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-    )
+    if devices := torch.cuda.device_count():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % devices)
+    # NCCL refuses two ranks on one device.
+    shared = devices < int(os.environ["LOCAL_WORLD_SIZE"])
+    torch.distributed.init_process_group("gloo" if shared else "cpu:gloo,cuda:nccl")
     try:
         yield torch.distributed.get_rank() == 0
     finally:
