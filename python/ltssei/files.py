@@ -1,5 +1,7 @@
 """Writing files so that a reader, or a crash, sees the old one or the new one."""
 
+import contextlib
+import io
 import os
 import secrets
 from pathlib import Path
@@ -19,6 +21,19 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def append_whole(file: io.FileIO, content: bytes | memoryview) -> None:
+    """Adds all of `content` or, as on a full disk, none of it."""
+    content, written = memoryview(content).cast("B"), 0
+    with blaming(file.name, "cannot be written"):
+        try:
+            while written < len(content):
+                written += file.write(content[written:])
+        except OSError:
+            with contextlib.suppress(OSError):
+                file.truncate(file.seek(-written, os.SEEK_CUR))
+            raise
 
 
 def prepare_output(path: Path) -> None:

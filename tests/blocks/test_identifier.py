@@ -1,4 +1,3 @@
-import errno
 import json
 import shutil
 import time
@@ -16,7 +15,6 @@ from gnuradio.ltssei.model.decisions import Fuser
 from gnuradio.ltssei.model.engine import Engine
 from gnuradio.ltssei.model.file import FORMAT_VERSION
 from gnuradio.ltssei.recordings.discovery import open_recordings
-from gnuradio.ltssei.recordings.store import Store
 from helpers import noise, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
@@ -166,26 +164,6 @@ def test_a_slow_network_sheds_and_counts_only_when_live(station, live):
     status = chain.classifier.status()
     assert status["windows"] == 4 * 8 * 30 == sum(one.windows for one in heard) + status["shed"]
     assert (status["shed"] > 0) == live
-
-
-def test_a_full_disk_stops_only_the_collector(station, tmp_path, monkeypatch, caplog):
-    add, calls = Store.add, []
-
-    def fill_up(*arguments):
-        calls.append(1)
-        if len(calls) > 1:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        add(*arguments)
-
-    monkeypatch.setattr(Store, "add", fill_up)
-    graph, heard = graph_of(
-        ltssei.recording_source(station.truth, pace=True),
-        ltssei.identifier(station.adapted, collect=tmp_path),
-    )
-    graph.run()
-    assert sum(one.windows for one in heard) == 4 * 2 * 30
-    assert "No space left on device" in caplog.text
-    np.testing.assert_array_equal(samples_of(tmp_path)[:4000], samples_of(station.truth)[:4000])
 
 
 def test_the_collector_shows_its_windows_within_a_second_of_a_quiet_band(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -146,6 +147,48 @@ def test_live_ends_cleanly_on_a_signal_with_all_its_outputs(station, tmp_path, s
     annotated.validate()
     assert annotated.get_annotations()[0]["core:label"] == "radio-4"
     assert open_recordings(tmp_path / "store")[0].collected
+
+
+def test_live_outlasts_a_disk_that_refuses_more_and_leaves_its_files_whole(station, tmp_path):
+    playlist(station.truth / "radio-4", tmp_path / "air.cf32")
+    outputs = "--collect", "store", "--log", "log", "--annotate", "notes", "--json"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        command("live", station.adapted, "--device", "driver=playback,file=air.cf32", *outputs),
+        cwd=tmp_path,
+        **pipes,
+    ) as live:
+
+        def limit_files_to(size):
+            resource.prlimit(live.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+        try:
+            wait_until(lambda: any(tmp_path.glob("store/*.sigmf-data")))
+            limit_files_to((tmp_path / "log").stat().st_size + 1000)  # which falls within a line
+            heard = [live.stdout.readline() for _ in range(100)]
+            assert all(heard)
+            limit_files_to(resource.RLIM_INFINITY)
+            heard += [live.stdout.readline() for _ in range(20)]
+            live.terminate()
+            heard += live.stdout.readlines()
+            stderr = live.stderr.read()
+        finally:
+            live.terminate()
+    assert live.returncode == 0, stderr
+    assert stderr.count("File too large") == 3
+    logged = (tmp_path / "log").read_text().splitlines(keepends=True)
+    assert set(logged) < set(heard)
+    assert logged[-1] == heard[-1]
+    assert f"lacks {len(heard) - len(logged)} decision" in stderr
+    for recording in [*open_recordings(tmp_path / "store"), *open_recordings(tmp_path / "notes")]:
+        assert len(recording.read(0, recording.length)) > 0
+        sigmf.fromfile(recording.name).validate()
+
+
+def test_identify_stops_at_a_log_that_cannot_be_written(station):
+    assert "No space left" in refusal(
+        "identify", station.model, station.truth, "--log", "/dev/full"
+    )
 
 
 def test_live_takes_a_remote_receiver(station, tmp_path):

@@ -7,9 +7,9 @@ import numpy as np
 from gnuradio import gr
 
 from ..dsp import Slicing
-from ..errors import InputError, blaming
-from ..model.decisions import Decision
+from ..errors import InputError
 from ..model.engine import Engine
+from ..recordings.decision_log import DecisionLog
 from ..recordings.recording import stream_dtype
 from .classifier import classifier
 from .collector import collector
@@ -88,14 +88,10 @@ class identifier(gr.hier_block2):
             if collect_when == "drift":
                 self.msg_connect(namer, "collect", self.collector, "enable")
         if str(log_file):
-            with blaming(log_file, "cannot be written"):
-                self._log = Path(log_file).open("a", encoding="utf-8")  # noqa: SIM115
-            namer.listeners.append(self._write_log)
-
-    def _write_log(self, decisions: list[Decision]) -> None:
-        with blaming(self._log.name, "cannot be written"):
-            self._log.writelines(json.dumps(decision.as_dict()) + "\n" for decision in decisions)
-            self._log.flush()
+            written = DecisionLog(log_file, live)
+            namer.listeners.append(
+                lambda decisions: written.add(json.dumps(one.as_dict()) for one in decisions)
+            )
 
     def set_model(self, path: str, force: bool = False) -> None:
         self.classifier.set_model(path, force)

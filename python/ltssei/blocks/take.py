@@ -8,8 +8,9 @@ import numpy as np
 import pmt
 
 from ..dsp import Cutter, Slicing
-from ..errors import blaming
-from ..files import write_atomically
+from ..errors import InputError, blaming
+from ..files import append_whole, write_atomically
+from ..progress import log
 from ..recordings.recording import format_time
 from ..recordings.sigmf_files import DATA, META, sigmf_meta
 from .guard import WORK_DONE, GuardedBlock
@@ -19,7 +20,10 @@ _CLIPPED = 0.98
 
 
 class take_sink(GuardedBlock):
-    """Past `seconds` it ends the flowgraph, or with `linger` lets the rest go by."""
+    """Past `seconds` it ends the flowgraph, or with `linger` lets the rest go by.
+
+    With `linger`, a full disk ends only the recording.
+    """
 
     def __init__(self, stem: Path, radio: Radio, seconds: float, linger: bool = False) -> None:
         super().__init__("take_sink", [np.complex64], None)
@@ -31,7 +35,7 @@ class take_sink(GuardedBlock):
         self._breaks = {0: (radio.frequency, time.time())}
         with blaming(stem, "cannot be written"):
             stem.parent.mkdir(parents=True, exist_ok=True)
-            self._file = stem.with_name(f".{stem.name}.part").open("xb")
+            self._file = stem.with_name(f".{stem.name}.part").open("xb", buffering=0)
 
     def process(self, inputs: list, outputs: list) -> int:
         samples = inputs[0][: self.limit - self.samples]
@@ -46,8 +50,14 @@ class take_sink(GuardedBlock):
                     else self._breaks[max(self._breaks)][0]
                 )
                 self._breaks[tag.offset] = frequency, time.time()
-        with blaming(self.meta_path.parent, "cannot be written"):
-            self._file.write(samples.data)
+        try:
+            append_whole(self._file, samples.view(np.uint8).data)
+        except InputError as error:
+            if not self.linger:
+                raise
+            log.error("%s. The recording ends here.", error)
+            self.limit = self.samples
+            return len(samples)
         self.samples += len(samples)
         self.clipped += int(np.count_nonzero(abs(samples.view(np.float32)) >= _CLIPPED))
         self.level_db = 10 * np.log10(np.vdot(samples, samples).real / len(samples) + 1e-20)
@@ -71,9 +81,15 @@ class take_sink(GuardedBlock):
                     "core:datetime": format_time(moment),
                 }
                 for start, (frequency, moment) in sorted(self._breaks.items())
+                if start < self.samples
+            ]
+            inside = [
+                note
+                for note in annotations
+                if note["core:sample_start"] + note["core:sample_count"] <= self.samples
             ]
             meta = sigmf_meta(
-                "cf32_le", self.radio.sample_rate, captures, annotations, gain=self.radio.gain
+                "cf32_le", self.radio.sample_rate, captures, inside, gain=self.radio.gain
             )
             Path(self._file.name).rename(self.meta_path.with_suffix(DATA))
             write_atomically(self.meta_path, json.dumps(meta, indent=2))

@@ -121,7 +121,12 @@ def live(
     stdout = "json" if as_json else "" if shown and sys.stdout.isatty() else "text"
     names = [device] if device else [one.name for one in recordings]
     outputs = Outputs(
-        names, stdout, given["log_file"], given["zmq"], bool(folder) and not given["repeat"]
+        names,
+        stdout,
+        given["log_file"],
+        given["zmq"],
+        bool(folder) and not given["repeat"],
+        live=True,
     )
     if device and folder:
         take = take_sink(

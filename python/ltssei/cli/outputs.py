@@ -4,12 +4,13 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ..errors import blaming
 from ..model.decisions import Decision
 from ..recordings.annotating import annotation_for
+from ..recordings.decision_log import DecisionLog
 from .results import printable
 
 
@@ -23,6 +24,7 @@ class Outputs(ExitStack):
         log_file: Path | None,
         address: str | None,
         annotate: bool,
+        live: bool = False,
     ) -> None:
         super().__init__()
         self.files, self.stdout = files, stdout
@@ -31,8 +33,7 @@ class Outputs(ExitStack):
         self.annotations: dict[int, list[dict]] = {}
         self._log = self._socket = None
         if log_file:
-            with blaming(log_file, "cannot be written"):
-                self._log = self.enter_context(log_file.open("a", encoding="utf-8"))
+            self._log = self.enter_context(closing(DecisionLog(log_file, live)))
         if address:
             import zmq
 
@@ -59,8 +60,7 @@ class Outputs(ExitStack):
                 json.dumps({"file": self.files[one.source], **one.as_dict()}) for one in decisions
             ]
         if self._log:
-            with blaming(self._log.name, "cannot be written"):
-                print(*lines, sep="\n", file=self._log, flush=True)
+            self._log.add(lines)
         if self._socket:
             for line in lines:
                 self._socket.send_string(line)
