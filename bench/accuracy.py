@@ -30,6 +30,7 @@ from gnuradio.ltssei.simulation.world import TAKES, World, simulate
 
 CASES = SCENARIOS | {name: Scenario(waveform=name, ageing=0.05) for name in WAVEFORMS}
 CASES["bursty"] = Scenario(waveform="gfsk", ageing=0.05, kind="bursty")
+CASES["weak-gfsk"] = replace(SCENARIOS["weak"], waveform="gfsk")
 Result = dict[str, Any]
 
 
@@ -103,7 +104,7 @@ def main() -> None:
     parser.add_argument(
         "cases", nargs="*", default=list(SCENARIOS), help=f"{trial.__doc__} Or `chain`."
     )
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
     parser.add_argument(
         "--generator",
         help="a script to run instead of our simulator, as SCRIPT NAME FOLDER --seed N",

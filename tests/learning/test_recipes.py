@@ -1,11 +1,16 @@
 """Training, adapting and enrolling, on simulated emitters unless a test says otherwise."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from gnuradio import ltssei
+from gnuradio.ltssei.learning.evidence import Unadapted, doubts_about_names
+from gnuradio.ltssei.learning.expectations import expect
+from gnuradio.ltssei.learning.matching import match
+from gnuradio.ltssei.learning.networks import FrontEnd
 from gnuradio.ltssei.simulation.scenarios import SCENARIOS, Scenario
 from gnuradio.ltssei.simulation.world import World
 from helpers import REAL, needs_real_recordings, noise
@@ -116,6 +121,27 @@ def test_a_neighbour_s_bursts_are_set_aside(world):
         sum("Set aside 2 of the 10 bursts" in note for note in outcome.model.provenance.notes) == 3
     )
     assert named(outcome.model, world, 6) == [None] * 9
+
+
+def test_emitters_that_differ_only_in_iq_imbalance_are_not_merged_in_noise():
+    world = World(Scenario(2, receiver=0, path=0, snr_db=6))
+    same = world.transmitters[0]
+    world.transmitters[:2] = (
+        replace(same, traits=np.r_[gain, same.traits[1:]]) for gain in (-2, 2)
+    )
+    world.next_day()
+    source, target = heard(world, [0, 1], 4, 64), heard(world, [0, 1], 6, 64)
+    front = FrontEnd(WINDOW, False)
+    found = match(expect(source, front, 0), target.without_labels(), front, 0)
+    assert np.mean(found.labels == target.labels) > 0.9
+
+
+@pytest.mark.parametrize(("labels", "doubted"), [([0, 1, 2], False), ([0, 1, 1], True)])
+def test_a_modest_margin_is_doubted_only_while_an_emitter_seems_absent(labels, doubted):
+    labels, never = np.repeat(labels, 100), np.zeros(300, bool)
+    found = SimpleNamespace(labels=labels, margins=np.full(300, 8), misfits=np.ones(300))
+    before = Unadapted(labels, never, never, never)
+    assert bool(doubts_about_names([SimpleNamespace(match=found)] * 2, before, [*"abc"])) == doubted
 
 
 def test_train_says_how_much_rests_on_the_carrier():

@@ -12,75 +12,18 @@ from ..model.file import Model, Provenance
 from ..recordings.windows import UNLABELLED, Windows
 from ..settings import Settings
 from . import assembly, evidence, scatter
-from .alignment import Alignment, align
+from .alignment import align
 from .assembly import Examples, Lesson, Outcome
-from .augment import DRIFT, STEADY, Spread
+from .augment import DRIFT
 from .export import network_of
 from .methods import method_named
 from .networks import FrontEnd, Network
-from .pool import Pool, as_recorded, draw, pool_size, remembered
+from .pool import as_recorded, draw, pool_size, remembered
+from .target_examples import adapted_examples
 from .trainer import Run, Trainer, seeded
 
-_SAME_CAMPAIGN = Spread(echo=0.015, carrier=1.2e-4, noise=0.04, mildest=0.2)
-_HALF_WEIGHT = 50  # target windows of an emitter that count as much as its whole source
 _FEWEST_WINDOWS = 8
 _KEPT = "Chose to keep the unadapted model, as the safer one."
-
-
-def _first(pool: Pool, counts: np.ndarray) -> Pool:
-    """About counts[label] rows of each emitter."""
-    place = np.zeros(len(pool), int)
-    for label in np.unique(pool.labels):
-        place[pool.labels == label] = np.arange(np.sum(pool.labels == label))
-    return pool[place < counts[pool.labels]]
-
-
-def _examples(
-    model: Model, found: Alignment, named: Windows, network: Network, seed: int
-) -> Examples:
-    """The named target, topped up from the source for emitters that were heard little or never."""
-    front, source, samples = found.front, found.source, not network.on_statistics
-    size, emitters = pool_size(len(model.emitters)), len(model.emitters)
-    heard = np.bincount(named.labels, minlength=emitters)
-    from_source = size * _HALF_WEIGHT // (heard + _HALF_WEIGHT)
-
-    def moved(pool: Pool) -> Pool:
-        return replace(pool, statistics=pool.statistics + found.match.offset)
-
-    folds = assembly.folds_of(source, model.preprocessing, seed)
-    varied = moved(
-        _first(
-            draw(source, front, DRIFT, from_source.max(), [seed, 7], folds, samples), from_source
-        )
-    )
-    if len(unrecorded := np.setdiff1d(np.arange(emitters), source.labels)):
-        kept = remembered(model)
-        shifts = found.expected.means - scatter.group_means(kept.statistics, kept.labels)[0]
-        kept = moved(replace(kept, statistics=kept.statistics + shifts[kept.labels]))
-        varied += _first(kept[np.isin(kept.labels, unrecorded)], from_source)
-    # Nothing shows how the unheard have drifted, so they are given twice what the others had.
-    unheard = heard[varied.labels] == 0
-    drift = 2 * (found.expected.drift * max(1, np.median(found.match.misfits)) + found.match.doubt)
-    moves = np.random.default_rng(seed).multivariate_normal(
-        0 * drift[0], drift, varied.runs.max() + 1, method="eigh", check_valid="ignore"
-    )
-    varied.statistics[unheard] += moves[varied.runs[unheard]]
-    exact = replace(varied, windows=varied.windows[:, :0])[unheard]
-    if not len(named):
-        recorded = moved(as_recorded(source, front, folds, RUN_LENGTH, samples))
-        return Examples(varied, exact, recorded, found.expected.strangers)
-
-    folds = assembly.folds_of(named, model.preprocessing, seed)
-    varied += _first(
-        draw(named, front, _SAME_CAMPAIGN, size, [seed, 8], folds, samples), size - from_source
-    )
-    exact += draw(named, front, STEADY, size // 2, [seed, 9], folds)
-    return Examples(
-        varied,
-        exact,
-        as_recorded(named, front, folds, RUN_LENGTH, samples),
-        found.expected.strangers,
-    )
 
 
 def _by_named_method(
@@ -177,25 +120,22 @@ def adapt(
     labels[~evidence.heard(labels, len(names))[labels]] = UNLABELLED
     named = replace(target, labels=labels)[labels != UNLABELLED]
 
+    # A named method without emulation stays tuned as the source was.
+    emulated = method == "auto" or settings.emulate_receiver
+    front = found.front if emulated else source_front
     if method == "auto" and model.arch == "default":
         with seeded(run.seed):
-            network = Network(model.arch, found.front, len(names))
+            network = Network(model.arch, front, len(names))
     else:
-        network = network_of(model, found.front, extractor)
-    examples = _examples(model, found, named, network, run.seed)
+        network = network_of(model, front, extractor)
+    examples = adapted_examples(model, found, named, network, run.seed)
     if method == "auto":
         lesson = assembly.learn(network, examples, settings, run)
         choice = "Chose to retrain on the target, named by matching it to the source."
     else:
-        if settings.emulate_receiver:
-            source = found.source
-        elif found.front.tuning != source_front.tuning:
-            network = network_of(model, source_front, extractor)
-            examples = _examples(
-                model, replace(found, front=source_front), named, network, run.seed
-            )
         given = labelled.named_as(names) if labelled is not None else source[:0]
-        lesson = _by_named_method(network, method, source + given, target, examples, settings, run)
+        source = (found.source if emulated else source) + given
+        lesson = _by_named_method(network, method, source, target, examples, settings, run)
         choice = f"Adapted with {method}."
 
     doubts += evidence.doubts_about_accuracy(lesson.accuracy if len(named) else None)

@@ -5,25 +5,22 @@ from scipy.cluster import hierarchy
 
 from . import scatter
 from .expectations import Expectations
-from .statistics import SMOOTH, SMOOTH_COLUMNS
 
 _DIMENSIONS, _MAX_RUNS = 32, 4000
 
 
 def cluster(
-    statistics: np.ndarray, runs: np.ndarray, expected: Expectations
+    statistics: np.ndarray, runs: np.ndarray, expected: Expectations, columns: slice
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each window's cluster, and each cluster's squared distance to its nearest neighbour.
 
     It errs toward splitting an emitter, not merging two.
     """
-    statistics = statistics[:, SMOOTH_COLUMNS]
+    statistics, block = statistics[:, columns], (columns, columns)
     means, sizes, member = scatter.group_means(statistics, runs)
-    window = (
-        scatter.within(statistics, runs, expected.window[SMOOTH]) + expected.window[SMOOTH]
-    ) / 2
-    alike = window * np.mean(1 / sizes) + (expected.take + expected.wander)[SMOOTH]
-    apart = (expected.emitters + expected.drift)[SMOOTH] + scatter.second_moment(
+    window = (scatter.within(statistics, runs, expected.window[block]) + expected.window[block]) / 2
+    alike = window * np.mean(1 / sizes) + (expected.take + expected.wander)[block]
+    apart = (expected.emitters + expected.drift)[block] + scatter.second_moment(
         means - means.mean(0)
     )
     directions, _ = scatter.discriminants(apart, alike)

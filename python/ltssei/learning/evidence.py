@@ -11,6 +11,7 @@ from ..recordings.recording import hertz
 from ..recordings.windows import UNLABELLED, Windows
 from . import scatter
 from .alignment import Alignment
+from .matching import CLEAR_OF_THE_ABSENT
 
 USABLE_MARGIN, _CLEAR_MARGIN = 1.0, 3.0  # nats
 _FEWEST_WINDOWS = 8  # for an emitter to count as heard
@@ -59,7 +60,8 @@ def doubts_about_names(accounts: list[Alignment], before: Unadapted, names: list
         )
 
     disputed = (first.labels != final.labels) & (first.labels != UNLABELLED)
-    unsure = named & ((final.margins < _CLEAR_MARGIN) | disputed)
+    clear = _CLEAR_MARGIN if present.all() else CLEAR_OF_THE_ABSENT
+    unsure = named & ((final.margins < clear) | disputed)
     if unsure.mean() > 0.08:
         doubts.append(
             f"{unsure.mean():.0%} of the target fits another name about as well: {listing(unsure)}"

@@ -15,6 +15,10 @@ from .assignment import Puzzle
 from .clustering import cluster
 from .expectations import Expectations
 from .networks import FrontEnd
+from .statistics import FINER_COLUMNS, SMOOTH_COLUMNS
+
+# An emitter that seems absent may be merged with another, in a cluster that lies between the two.
+CLEAR_OF_THE_ABSENT = 12.0  # nats
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,34 @@ def match(expected: Expectations, target: Windows, front: FrontEnd, carrier_rang
             statistics[given], target.labels[given]
         )[0]
         expected = replace(expected, means=now)
-    clusters, gaps = cluster(statistics, target.runs(RUN_LENGTH), expected)
+    emitters = len(expected.means)
+
+    def by(columns: slice) -> Match:
+        return _match_by(columns, statistics, expected, target, front, carrier_range)
+
+    def heard(found: Match, margin: float) -> int:
+        labels = found.labels[(found.labels != UNLABELLED) & (found.margins >= margin)]
+        return int(np.sum(np.bincount(labels) >= len(statistics) / emitters / 4))
+
+    # In noise, an emitter that seems absent may differ from another only in its lines. Those also
+    # split one emitter's takes, so they count only where they bring a clear name to light.
+    coarse = by(SMOOTH_COLUMNS)
+    if heard(coarse, 0) == emitters:
+        return coarse
+    finer = by(FINER_COLUMNS)
+    return finer if heard(finer, CLEAR_OF_THE_ABSENT) > heard(coarse, 0) else coarse
+
+
+def _match_by(
+    columns: slice,
+    statistics: np.ndarray,
+    expected: Expectations,
+    target: Windows,
+    front: FrontEnd,
+    carrier_range: float,
+) -> Match:
+    given = target.labels != UNLABELLED
+    clusters, gaps = cluster(statistics, target.runs(RUN_LENGTH), expected, columns)
     means, sizes, _ = scatter.group_means(statistics, clusters)
     puzzle = Puzzle(
         means, sizes, gaps, _pins(target.labels, clusters, len(expected.means)), expected

@@ -31,10 +31,10 @@ _PHASE_PRODUCTS = (
 
 CARRIER_COLUMNS = slice(0, 2 * len(_CARRIER_TURNS))
 LINE_HEIGHT_COLUMNS = slice(CARRIER_COLUMNS.stop, CARRIER_COLUMNS.stop + len(_LINE_ORDERS))
+# These add the lines' phase products, which a take's carrier may fade, to the smooth ones.
+FINER_COLUMNS = slice(LINE_HEIGHT_COLUMNS.stop + len(_LINE_ORDERS), None)
 # These vary smoothly with the carrier, as those of the lines do not.
-SMOOTH_COLUMNS = slice(
-    LINE_HEIGHT_COLUMNS.stop + len(_LINE_ORDERS) + 2 * len(_PHASE_PRODUCTS), None
-)
+SMOOTH_COLUMNS = slice(FINER_COLUMNS.start + 2 * len(_PHASE_PRODUCTS), None)
 SMOOTH = SMOOTH_COLUMNS, SMOOTH_COLUMNS  # their block of a covariance
 
 
