@@ -163,11 +163,6 @@ def training_step() -> None:
             f"Conv1d loop: {theirs * 1e3:.0f} ms",
             theirs / ours,
         )
-    matrix = torch.randn(2048, 2048)
-    row(
-        "Peak float32 matrix product, all cores",
-        f"{2048**3 / seconds(lambda: matrix @ matrix, 7) / 1e9:.0f} G multiply-adds/s",
-    )
 
 
 def main() -> None:

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 from gnuradio import ltssei
+from gnuradio.ltssei.learning.export import torch_runner
 from gnuradio.ltssei.learning.trainer import Run
+from gnuradio.ltssei.model.engine import Engine
 from gnuradio.ltssei.model.rotation import open_engine
 from gnuradio.ltssei.recordings.discovery import open_recordings
 from helpers import needs_cuda, refusal, run_json
@@ -16,6 +18,14 @@ def test_a_missing_device_is_named(station, tmp_path, monkeypatch, verb):
         "identify": (station.model, station.truth),
     }
     assert "no CUDA device" in refusal(verb, *arguments[verb], "--compute", "cuda")
+
+
+def test_the_code_that_serves_on_cuda_agrees_on_the_processor(station):
+    model = ltssei.load_model(station.adapted)
+    windows = open_recordings(station.truth)[0].read(0, 120_000).reshape(-1, 4000)
+    engines = Engine(model), Engine(model, runner=torch_runner(model, "cpu"))
+    for wanted, found in zip(*(one.run_raw(windows) for one in engines), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=0.02)
 
 
 @needs_cuda

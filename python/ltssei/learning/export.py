@@ -95,7 +95,9 @@ def torch_runner(model: Model, compute: str) -> Runner:
     @torch.inference_mode()
     def run(normalized: np.ndarray) -> Outputs:
         windows = torch.tensor(normalized, device=device)
-        logits, statistics = network(windows, network.front(windows))
+        # cuDNN would round to TF32, for which the model holds no proof.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            logits, statistics = network(windows, network.front(windows))
         return logits.cpu().numpy(), statistics.cpu().numpy()
 
     return run
