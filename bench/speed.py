@@ -138,7 +138,7 @@ def single_blocks(folder: Path) -> None:
         shutil.rmtree(store)
         return taken
 
-    ours, theirs = (statistics.median(write(one) for _ in range(5)) for one in (True, False))
+    ours, theirs = np.median([(write(True), write(False)) for _ in range(9)], axis=0)
     rates("Collector", 1.2e8 / ours, 1.2e8 / theirs, "file sink")
 
 

@@ -70,9 +70,7 @@ def flowgraph(model: ltssei.Model, path: Path) -> None:
 
 def networks(default: ltssei.Model, paper: ltssei.Model, windows: np.ndarray) -> None:
     fastest, moments = peak(), network_of(paper).front.moments
-    print(
-        f"\n| On one core | A window | Multiply-adds | Of the peak, {fastest / 1e9:.0f} G/s |"
-    )
+    print(f"\n| On one core | A window | Multiply-adds | Of the peak, {fastest / 1e9:.0f} G/s |")
     print("| --- " * 4 + "|")
 
     def row(name: str, model: ltssei.Model, only_moments: bool = False) -> None:
