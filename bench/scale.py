@@ -1,4 +1,4 @@
-"""Times the commands on small and large inputs, with their peak memory."""
+"""Times the commands, the API and the blocks on small and large inputs, with their peak memory."""
 
 import argparse
 import json
@@ -14,16 +14,25 @@ from gnuradio.ltssei.simulation.scenarios import SCENARIOS
 from gnuradio.ltssei.simulation.world import World
 from timing import LTSSEI, repeated
 
+API = "ltssei.identify(model, path)"
+BLOCKS = """
+graph, chain, sink = gr.top_block(), ltssei.identifier(model), blocks.message_debug()
+graph.connect(ltssei.recording_source(path), chain)
+graph.msg_connect(chain, "decisions", sink, "store")
+graph.run()
+"""
+PRELUDE = "import sys; from gnuradio import blocks, gr, ltssei; _, model, path = sys.argv\n"
 
-def measure(work: str, *arguments: object, samples: int = 0) -> None:
+
+def measure(work: str, *arguments: object, samples: int = 0, program: str = LTSSEI) -> None:
     began = time.perf_counter()
     child = subprocess.Popen(
-        [LTSSEI, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [program, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(child.pid, 0)
     taken = time.perf_counter() - began
     if status:
-        sys.exit(f"failed: ltssei {' '.join(map(str, arguments))}")
+        sys.exit(f"failed: {work}")
     rate = f"{samples / taken / 1e6:.0f} MS/s" if samples else ""
     print(f"| {work} | {taken:.1f} s | {rate} | {usage.ru_maxrss / 1024:.0f} MB |", flush=True)
 
@@ -51,6 +60,16 @@ def run(folder: Path, gigabytes: float) -> None:
             "--json",
             samples=10**8,
         )
+    for work, code in (("Python's `identify`", API), ("The blocks, into a message sink", BLOCKS)):
+        arguments = "-c", PRELUDE + code, model, folder / "long.cf32"
+        measure(work, *arguments, samples=10**8, program=sys.executable)
+    (folder / "set" / "radio-1").mkdir(parents=True)
+    (folder / "set" / "radio-1" / "long.cf32").hardlink_to(folder / "long.cf32")
+    measure("`evaluate`", "evaluate", model, folder / "set", samples=10**8)
+    world.record(folder / "newcomer" / "radio-7" / "take", 6)
+    measure("`enroll`, 1 emitter", "enroll", model, folder / "newcomer", "-o", folder / "new")
+    measure("`export`", "export", model, "-o", folder / "plain.onnx")
+    measure("`info`", "info", folder / "six")
     measure(
         "`ltssei-adapt`, 6 emitters",
         "adapt",

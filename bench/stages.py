@@ -41,7 +41,7 @@ def peak() -> float:
     return 240 * 256 * 256 / seconds(lambda: session.run(None, {"x": rows}), 1001)
 
 
-def thread_seconds() -> Counter:
+def thread_nanoseconds() -> Counter:
     """GNU Radio names each block's thread after it, and a thread's children inherit the name."""
     used: Counter = Counter()
     for task in Path("/proc/self/task").iterdir():
@@ -50,7 +50,7 @@ def thread_seconds() -> Counter:
         except OSError:  # it has just ended
             continue
         for prefix, block in BLOCKS.items():
-            used[block] += int(schedule.split()[0]) / 1e9 * name.startswith(prefix)
+            used[block] += int(schedule.split()[0]) * name.startswith(prefix)
     return used
 
 
@@ -60,12 +60,12 @@ def flowgraph(model: ltssei.Model, path: Path) -> None:
         Engine(model),
         open_recordings(path) * 6,
         lambda decisions: [json.dumps(one.as_dict()) for one in decisions],
-        on_progress=lambda played: readings.append((played / WINDOW, thread_seconds())),
+        on_progress=lambda played: readings.append((played / WINDOW, thread_nanoseconds())),
     )
     (first, before), (last, after) = readings[len(readings) // 10], readings[-len(readings) // 10]
     print("| In the `default` flowgraph | Processor time for a window |\n| --- | --- |")
     for block, used in (after - before).items():
-        print(f"| {block} | {1e6 * used / (last - first):.1f} µs |")
+        print(f"| {block} | {used / 1e3 / (last - first):.1f} µs |")
 
 
 def networks(default: ltssei.Model, paper: ltssei.Model, windows: np.ndarray) -> None:

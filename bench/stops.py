@@ -77,7 +77,7 @@ def main() -> None:
         print("| Stopped by Ctrl-C or SIGTERM, six times | Slowest |\n| --- | --- |")
         for name, arguments in {
             "`live`, collecting": "live default --input source --repeat --collect store",
-            "`identify`, `paper-a`": "identify paper-a long.cf32",
+            "`identify`, `paper-a`": "identify paper-a" + " long.cf32" * 20,
             "`train`": "train source -o new --arch paper-a",
             "`ltssei-adapt`": "adapt default --source source --target source -o new",
         }.items():
