@@ -25,7 +25,6 @@ BURST, PERIOD, BURSTS = 41_000, 200_000, 24
 
 def prepare(folder: Path, rate: float) -> None:
     world = World(SCENARIOS["same"], seed=100)
-    world.sample_rate = rate
     keyed = (np.arange(PERIOD) >= PERIOD // 2) & (np.arange(PERIOD) < PERIOD // 2 + BURST)
 
     def period(emitter: int) -> np.ndarray:

@@ -70,6 +70,7 @@ def main() -> None:
         folder = Path(scratch)
         world.write_labelled(folder / "source", 4)
         repeated(folder / "long.cf32", np.concatenate([world.take(0), world.take(1)]), 10**8)
+        # The second `default` gives `rollback` a model to go back to.
         for arch, epochs in (("default", 10), ("default", 20), ("paper-a", 1)):
             options = "--arch", arch, "--epochs", epochs, "--no-augment"
             command("train", folder / "source", "-o", folder / arch, *options)

@@ -40,8 +40,6 @@ struct cutter : window_cutter {
 
 PYBIND11_MODULE(_dsp, module)
 {
-    module.attr("MIN_WINDOW") = min_window;
-    module.attr("MAX_WINDOW") = max_window;
     module.attr("MAX_RATE_FACTOR") = max_rate_factor;
     module.def("buffered_windows", &buffered_windows);
 

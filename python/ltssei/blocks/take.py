@@ -51,7 +51,7 @@ class take_sink(GuardedBlock):
                 )
                 self._breaks[tag.offset] = frequency, time.time()
         try:
-            append_whole(self._file, samples.view(np.uint8).data)
+            append_whole(self._file, samples.data)
         except InputError as error:
             if not self.linger:
                 raise

@@ -144,9 +144,10 @@ def live(
         nonlocal drifting
         if namer.monitor.alarm != drifting:
             drifting = namer.monitor.alarm
-            log.warning("Drift: it is time to adapt") if drifting else log.info(
-                "The drift has cleared"
-            )
+            if drifting:
+                log.warning("Drift: it is time to adapt")
+            else:
+                log.info("The drift has cleared")
         return time.monotonic() < deadline
 
     view = (

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..learning import adaptation, assembly, training
-from ..learning.augment import DRIFT
 from ..learning.export import network_of
 from ..learning.methods import SUPERVISED, method_named
 from ..learning.networks import FrontEnd, Network
-from ..learning.pool import as_recorded, draw, pool_size
+from ..learning.pool import without_folds
 from ..learning.trainer import History, Run, Trainer, seeded
 from ..recordings.preprocessing import Preprocessing
 from ..recordings.windows import Windows
@@ -46,25 +45,10 @@ def _from_scratch(
 ) -> tuple[Network, History]:
     slicing = sets.preprocessing.slicing
     method = SUPERVISED if trial.method == UPPER_LIMIT else method_named(trial.method)
-    method = replace(
-        method,
-        separate_norm=method.separate_norm or (settings.separate_norm and method.uses_target),
-    )
+    method = method.separated(settings.separate_norm)
     with seeded(run.seed):
         network = Network(arch, FrontEnd(slicing.window, slicing.real), len(labelled.emitters))
-    samples, folds = not network.on_statistics, np.zeros(len(labelled), int)
-    if settings.augment:
-        pool = draw(
-            labelled,
-            network.front,
-            DRIFT,
-            pool_size(len(labelled.emitters)),
-            [run.seed],
-            folds,
-            samples,
-        )
-    else:
-        pool = as_recorded(labelled, network.front, folds, 1, samples)
+    pool = without_folds(labelled, network, settings.augment, [run.seed], run_length=1)
     assembly.fit_whitening(network, pool, np.zeros(1), len(labelled), settings.augment)
 
     observed = sets.truth.thinned(_OBSERVED_WINDOWS)

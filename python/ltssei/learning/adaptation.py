@@ -14,11 +14,10 @@ from ..settings import Settings
 from . import assembly, evidence, scatter
 from .alignment import align
 from .assembly import Examples, Lesson, Outcome
-from .augment import DRIFT
 from .export import network_of
 from .methods import method_named
 from .networks import FrontEnd, Network
-from .pool import as_recorded, draw, pool_size, remembered
+from .pool import remembered, without_folds
 from .target_examples import adapted_examples
 from .trainer import Run, Trainer, seeded
 
@@ -36,16 +35,8 @@ def _by_named_method(
     run: Run,
 ) -> Lesson:
     """The paper's losses alone train here: the matched names only judge the result."""
-    method, front = method_named(name), network.front
-    if settings.separate_norm and method.uses_target:
-        method = replace(method, separate_norm=True)
-    samples, no_folds = not network.on_statistics, np.zeros(len(source), int)
-    if settings.augment:
-        pool = draw(
-            source, front, DRIFT, pool_size(len(source.emitters)), [run.seed, 10], no_folds, samples
-        )
-    else:
-        pool = as_recorded(source, front, no_folds, RUN_LENGTH, samples)
+    method = method_named(name).separated(settings.separate_norm)
+    pool = without_folds(source, network, settings.augment, [run.seed, 10], RUN_LENGTH)
     trainer = Trainer(network, method, settings, run)
     history = trainer.fit(
         pool.inputs(network), pool.labels, network.inputs(target.samples), description="Adapting"

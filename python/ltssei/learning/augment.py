@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .statistics import FRAME
+from ..dsp import FRAME
 
 _ECHOES = 4
 

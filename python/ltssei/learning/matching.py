@@ -65,17 +65,17 @@ def match(expected: Expectations, target: Windows, front: FrontEnd, carrier_rang
     def by(columns: slice) -> Match:
         return _match_by(columns, statistics, expected, target, front, carrier_range)
 
-    def heard(found: Match, margin: float) -> int:
+    def well_heard(found: Match, margin: float) -> int:
         labels = found.labels[(found.labels != UNLABELLED) & (found.margins >= margin)]
         return int(np.sum(np.bincount(labels) >= len(statistics) / emitters / 4))
 
     # In noise, an emitter that seems absent may differ from another only in its lines. Those also
     # split one emitter's takes, so they count only where they bring a clear name to light.
     coarse = by(SMOOTH_COLUMNS)
-    if heard(coarse, 0) == emitters:
+    if well_heard(coarse, 0) == emitters:
         return coarse
     finer = by(FINER_COLUMNS)
-    return finer if heard(finer, CLEAR_OF_THE_ABSENT) > heard(coarse, 0) else coarse
+    return finer if well_heard(finer, CLEAR_OF_THE_ABSENT) > well_heard(coarse, 0) else coarse
 
 
 def _match_by(

@@ -17,6 +17,10 @@ class Method:
     def uses_target(self) -> bool:
         return bool(self.alignment or self.adversary or self.separate_norm)
 
+    def separated(self, wanted: bool) -> "Method":
+        """With separated batch norm as well, if that is wanted and there is a target."""
+        return replace(self, separate_norm=True) if wanted and self.uses_target else self
+
 
 SUPERVISED = Method()
 _LTS_SEI = Method(center=True, alignment="homm", adversary="reversal")

@@ -10,7 +10,7 @@ from ..model.file import Model
 from ..progress import track
 from ..recordings.windows import Windows
 from . import scatter
-from .augment import TIMING, Spread, perturb
+from .augment import DRIFT, TIMING, Spread, perturb
 from .networks import FrontEnd, Network
 
 RUN_LENGTH = 8
@@ -97,6 +97,16 @@ def draw(
     # A window that is constant but for the few samples that the change dropped.
     pool.statistics[~np.isfinite(pool.statistics).all(1)] = np.nanmean(pool.statistics, axis=0)
     return pool
+
+
+def without_folds(
+    windows: Windows, network: Network, augment: bool, seed: Sequence[int], run_length: int
+) -> Pool:
+    """All of a labelled set, as a named method trains on it. `run_length` is for no `augment`."""
+    front, samples, folds = network.front, not network.on_statistics, np.zeros(len(windows), int)
+    if augment:
+        return draw(windows, front, DRIFT, pool_size(len(windows.emitters)), seed, folds, samples)
+    return as_recorded(windows, front, folds, run_length, samples)
 
 
 def effects(

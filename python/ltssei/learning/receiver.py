@@ -35,10 +35,6 @@ class Receiver:
         ]
         return replace(windows, samples=np.concatenate(parts))
 
-    @property
-    def ripple_db(self) -> float:
-        return float(np.std(20 * np.log10(abs(np.fft.fft(self.taps, 64)) + 1e-6)))
-
 
 def _dc_offsets(windows: Windows) -> np.ndarray:
     means = windows.samples.mean(1)
