@@ -24,6 +24,7 @@ SCHEMES = {
     "tyre": ("fsk", 80e3, {"symbol": 52e-6, "deviation": 30e3, "clock": 0.005}),
     "msk": ("fsk", 28e3, {"symbol": 40e-6, "deviation": 6250, "kick": 2e3, "clock": 0.005}),
     "fsk4": ("fsk", 40e3, {"symbol": 80e-6, "deviation": 12e3, "kick": 2e3, "clock": 0.005}),
+    "psk": ("psk", 26e3, {"symbol": 55e-6, "bits": 160, "clock": 0.005}),
     "lora": ("chirp", 125e3, {}),
     "voice": ("analog", 7e3, {"bits": 500}),
 }
@@ -98,6 +99,7 @@ def test_bits_move_no_quantity_by_more_than_its_stated_doubt(radio):
         ("manchester", "clock", "pulse clock", 1e6 * 0.03 / 1.03),
         ("tyre", "clock", "symbol clock", 5000),
         ("fsk4", "clock", "symbol clock", 5000),
+        ("psk", "clock", "symbol clock", 5000),
         ("tyre", "deviation", "deviation", 6),
         ("msk", "deviation", "deviation", 6),
         ("voice", "tone", "tone pitch", 2300),
@@ -112,6 +114,14 @@ def test_a_trait_is_measured_back(scheme, trait, title, expected):
         ]
     )
     assert moved == pytest.approx(expected, rel=0.1)
+
+
+def test_a_slower_fall_shows_in_the_tail_of_the_mean_pulse():
+    radio = Radio("manchester")
+    tail = radio.kind.fingerprint.quantities[-1]
+    quick, usual, slow = (radio.read(tail.title, radio.sent(fall=one)) for one in (-2, 0, 2))
+    assert tail.group == "fall"
+    assert quick < usual < slow - tail.steadiness
 
 
 def test_a_packet_with_no_quiet_a_fade_or_clipping_still_gives_its_carrier(radio):

@@ -12,6 +12,7 @@ _FINGERPRINTS = {
     "pulses": ("pulses", "Pulses"),
     "chirp": ("chirp", "Chirp"),
     "fsk": ("fsk", "Fsk"),
+    "psk": ("psk", "Psk"),
     "single carrier": ("single_carrier", "SingleCarrier"),
     "analog": ("analog", "Analog"),
     "plain": ("plain", "Plain"),
@@ -19,7 +20,7 @@ _FINGERPRINTS = {
 NAMES = tuple(_FINGERPRINTS)
 FALLBACKS = ("analog", "plain")  # these take nearly anything, so they have their turns last
 # These are tied to a constant envelope or to keying, whose window statistics follow the payload.
-KEYED = ("pulses", "chirp", "fsk", "analog")
+KEYED = ("pulses", "chirp", "fsk", "psk", "analog")
 DEMODULATED = ("wifi", "single carrier")
 
 

@@ -110,7 +110,7 @@ def _design(alike: Sequence[Transmission], names: Sequence[str]) -> Fingerprint 
     # The phase of PSK may pass for FSK, but its envelope does not.
     if "fsk" in names and np.median([_swing(t) for t in examples]) > _PSK_SWING:
         at = turns.index(("fsk", False))
-        turns[at:] = sorted(turns[at:], key=lambda turn: turn[0] != "single carrier")
+        turns[at:] = sorted(turns[at:], key=lambda turn: turn[0] not in ("psk", "single carrier"))
     for name, alone in turns:
         kind = fingerprint_class(name)
         tried = [examples[len(examples) // 3]] if alone else examples

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..signals.transmission import Transmission
 from .interface import CLOCKS, WARMING, Measurement, Quantity
-from .parts.amplifier import MOST_CLIPPED, RISE
+from .parts.amplifier import FALL, MOST_CLIPPED, RISE
 from .parts.channel import narrowed
 from .parts.keying import shortest_seconds
 from .parts.pulse_edges import FEWEST_PULSES, pulse_edges
@@ -25,11 +25,13 @@ _FREQUENCY_BOUNDS = np.array([0.06, 0.15, 0.3, 0.5, 0.85])
 _CARRIER_PLACES = np.array([0.3, 0.76])  # between which the carrier is read
 _PHASE_WINDOWS = np.array([0.04, 0.08, 0.12, 0.2, 0.1, 0.26, 0.26])  # around each of all those
 _AMPLITUDE_BOUNDS = np.array([0, 0.08, 0.2, 0.45, 0.85])
+_FALL_BOUNDS = np.array([-0.45, -0.2, -0.06, 0, 0.06, 0.2])  # from its fall; the first is the top
 _WIDTH_STEADINESS = 0.004  # of a pulse, between days: an oscillator starts later on a weak battery
-_CLIPPED_WIDTH = 0.005  # of a pulse: the level moves where a clipped edge crosses
+_CLIPPED_WIDTH = 0.03  # of a pulse: the level moves where a clipped edge crosses
 _WARMING_BY_BITS = 0.15  # of the drift: other bits keep the transmitter on for more or less time
 _CLOCK_STEADINESS, _RISE_STEADINESS = 5, 0.5  # ppm and per cent, between days
 _OUTLIER_MADS = 5
+_NO_SHAPE = [UNSEEN] * (len(_AMPLITUDE_BOUNDS) + len(_FALL_BOUNDS) - 4)
 
 
 def _by_pulse(means: np.ndarray) -> list[Reading]:
@@ -39,6 +41,19 @@ def _by_pulse(means: np.ndarray) -> list[Reading]:
     reach = _OUTLIER_MADS * np.partition(abs(means - centre), middle, 0)[middle]
     means = means.clip(centre - reach, centre + reach)
     return readings(means.mean(0), means.var(0) / (len(means) - 1))
+
+
+def _shape(t: Transmission, rises: np.ndarray, falls: np.ndarray, pulse: float) -> list[Reading]:
+    """The mean pulse's rise and fall, in per cent of its top."""
+
+    def levels(values: np.ndarray, edges: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        return sums_between(values, edges[:, None] + pulse * bounds) / np.diff(bounds)
+
+    amplitude = abs(t.samples)
+    rise = levels(amplitude, rises, _AMPLITUDE_BOUNDS)
+    # The tail sinks into noise, which only its power can be rid of. Power moves twice as far.
+    fall = levels(amplitude**2 - np.nan_to_num(t.noise), falls, _FALL_BOUNDS)
+    return _by_pulse(np.c_[100 * rise[:, :-1] / rise[:, -1:], 50 * fall[:, 1:] / fall[:, :1]])
 
 
 def _shortest_pulse(transmission: Transmission) -> float | None:
@@ -86,12 +101,14 @@ class Pulses:
     def quantities(self) -> list[Quantity]:
         pulse = self.rhythm.marks[0]
         chirp, rise = (moments(pulse * one[:-1]) for one in (_FREQUENCY_BOUNDS, _AMPLITUDE_BOUNDS))
+        fall = moments(pulse * _FALL_BOUNDS[1:])
         return [
             *self.settling.quantities(WARMING),
             Quantity("pulse clock", "ppm", CLOCKS, _CLOCK_STEADINESS),
             Quantity("pulse width", "µs", "pulse width", 1e6 * _WIDTH_STEADINESS * pulse),
             *(Quantity(name, "Hz", "pulse chirp") for name in chirp),
             *(Quantity(name, "%", RISE, _RISE_STEADINESS) for name in rise),
+            *(Quantity(name, "%", FALL, _RISE_STEADINESS) for name in fall),
         ]
 
     def measure(self, transmission: Transmission) -> Measurement | None:
@@ -105,7 +122,7 @@ class Pulses:
             min(pulse, pulse * beat.slowness[0] + beat.widening[0] * t.rate),
             np.diff(edges)[::2],
         )
-        rises = edges[::2][(beat.symbols[::2] >= 0) | (marks > 1.3 * pulse)]
+        rises, falls = edges.reshape(-1, 2)[(beat.symbols[::2] >= 0) | (marks > 1.3 * pulse)].T
         if len(rises) < FEWEST_PULSES - 1 or pulse < _FEWEST_SAMPLES / 2:
             return None
 
@@ -114,11 +131,9 @@ class Pulses:
         phases = means_around(phase_of(t.samples), rises[:, None] + places, pulse * _PHASE_WINDOWS)
         slopes = np.diff(phases) / np.diff(places)
         slopes, carriers = slopes[:, : len(bounds) - 1], slopes[:, -1]
-        shape, (wider, doubt) = [UNSEEN] * (len(_AMPLITUDE_BOUNDS) - 2), beat.widening
+        shape, (wider, doubt) = _NO_SHAPE, beat.widening
         if t.clipped <= MOST_CLIPPED * marks.sum() / (edges[-1] - edges[0]):
-            bounds = pulse * _AMPLITUDE_BOUNDS
-            levels = sums_between(abs(t.samples), rises[:, None] + bounds) / np.diff(bounds)
-            shape = _by_pulse(100 * levels[:, :-1] / levels[:, -1:])
+            shape = _shape(t, rises, falls, pulse)
         else:
             doubt += (_CLIPPED_WIDTH * pulse / t.rate) ** 2
         drift = self._drift(carriers, rises, edges[0], t.rate)
