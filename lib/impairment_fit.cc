@@ -204,12 +204,14 @@ LTSSEI_VECTORISED void impairment_fit::linearise(const meant_blocks& meant, line
 void impairment_fit::add_path(normal_equations& equations, const series& power,
                               const series& pull) const
 {
-    const int tones = d_model.tones;
-    for (int row = 0, pair = 0; row < d_model.shapes; ++row) {
+    const int tones = d_model.tones, shapes = d_model.shapes, pairs = shapes * (shapes + 1) / 2;
+    series sums(pairs + shapes);
+    correlate(d_model.products.data(), tones, pairs, power.data(), tones, sums.data());
+    correlate(d_model.basis.data(), tones, shapes, pull.data(), tones, &sums[pairs]);
+    for (int row = 0, pair = 0; row < shapes; ++row) {
         for (int column = 0; column <= row; ++column)
-            equations.at(row, column) =
-                correlation(power.data(), &d_model.products[pair++ * tones], tones);
-        equations.right[row] = correlation(pull.data(), &d_model.basis[row * tones], tones);
+            equations.at(row, column) = conj(sums[pair++]);
+        equations.right[row] = conj(sums[pairs + row]);
     }
 }
 
@@ -220,7 +222,7 @@ LTSSEI_VECTORISED void impairment_fit::gather(linearised& at, normal_equations& 
     weigh(at.by_term, at.weight, terms);
     weigh(at.by_path, at.weight, paths);
 
-    series product(count), sums(tones), power(tones), shared(tones);
+    series product(count), sums(tones), power(tones), shared(tones), found(shapes + term::count);
     const auto sum_over_blocks = [&](const phasor* a, const phasor* b, series& out) {
         volk_32fc_x2_multiply_conjugate_32fc(product.data(), a, b, count);
         std::fill(out.begin(), out.end(), 0);
@@ -252,12 +254,10 @@ LTSSEI_VECTORISED void impairment_fit::gather(linearised& at, normal_equations& 
         // Each gain is eliminated, which leaves these rows' products: the Schur complement.
         const float scale = 1 / std::sqrt(at.firmness[block]);
         at.pull[block] = scale * (correlation(&at.left[first], by_gain, tones) - lost);
-        for (size_t shape = 0; shape < shapes; ++shape)
-            at.coupling[shape * rows + block] =
-                scale * correlation(&d_model.basis[shape * tones], shared.data(), tones);
-        for (int which = 0; which < term::count; ++which)
-            at.coupling[(shapes + which) * rows + block] =
-                scale * correlation(&terms[which * count + first], by_gain, tones);
+        correlate(d_model.basis.data(), tones, shapes, shared.data(), tones, found.data());
+        correlate(&terms[first], count, term::count, by_gain, tones, &found[shapes]);
+        for (size_t row = 0; row < found.size(); ++row)
+            at.coupling[row * rows + block] = scale * found[row];
     }
     for (size_t tone = 0; tone < tones; ++tone)
         sums[tone] -= tone_lost[tone] * d_path[tone] / (norm(d_path[tone]) + 1e-12f);
@@ -266,12 +266,10 @@ LTSSEI_VECTORISED void impairment_fit::gather(linearised& at, normal_equations& 
     for (int which = 0; which < term::count; ++which) {
         const phasor* slope = &at.by_term[which * count];
         sum_over_blocks(slope, paths.data(), sums);
-        for (size_t shape = 0; shape < shapes; ++shape)
-            equations.at(shapes + which, shape) =
-                correlation(&d_model.basis[shape * tones], sums.data(), tones);
-        for (int other = 0; other <= which; ++other)
-            equations.at(shapes + which, shapes + other) =
-                correlation(&terms[other * count], slope, count);
+        correlate(d_model.basis.data(), tones, shapes, sums.data(), tones, found.data());
+        correlate(terms.data(), count, which + 1, slope, count, &found[shapes]);
+        for (size_t column = 0; column <= shapes + which; ++column)
+            equations.at(shapes + which, column) = found[column];
         equations.right[shapes + which] = correlation(at.left.data(), slope, count);
     }
     equations.right[shapes + term::clock] += j * clock_lost;
@@ -286,8 +284,9 @@ LTSSEI_VECTORISED void impairment_fit::gather(linearised& at, normal_equations& 
                                                       : d_found.terms[row - shapes]);
         const phasor* own = &at.coupling[row * rows];
         equations.right[row] -= correlation(at.pull.data(), own, rows);
+        correlate(at.coupling.data(), rows, row + 1, own, rows, found.data());
         for (size_t column = 0; column <= row; ++column)
-            equations.at(row, column) -= correlation(&at.coupling[column * rows], own, rows);
+            equations.at(row, column) -= found[column];
     }
 }
 

@@ -3,6 +3,8 @@
 
 #include "order_statistics.h"
 
+#include <numeric>
+
 namespace gr::ltssei
 {
 namespace
@@ -39,7 +41,8 @@ LTSSEI_VECTORISED float noise_floor::read_level(const std::vector<float>& power)
     for (int bin = 0; bin < d_grid.bins; ++bin)
         d_next[bin] = power[bin] / d_shape[bin];
     for (int group = 0; group < groups; ++group) {
-        ratios[group] = sum(&d_next[group * size], size);
+        const float* own = &d_next[group * size];
+        ratios[group] = size < lanes / 2 ? std::accumulate(own, own + size, 0.f) : sum(own, size);
         floors[group] = std::min(d_shape[group * size], d_shape[(group + 1) * size - 1]);
     }
     const float passband = ranked(floors, groups * 3 / 4);

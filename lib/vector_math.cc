@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 namespace gr::ltssei
 {
@@ -169,6 +170,35 @@ void filter(const float* in, int step, const float* taps, int length, int width,
         return filter_avx2(in, step, taps, length, width, outputs, out);
 #endif
     filter_with<4, 2>(in, step, taps, length, width, outputs, out);
+}
+
+LTSSEI_VECTORISED void correlate(const sample* rows, int step, int count, const sample* with,
+                                 int length, sample* out)
+{
+    if (length < half) {
+        for (int row = 0; row < count; ++row) {
+            out[row] = 0;
+            for (int n = 0; n < length; ++n)
+                out[row] += rows[row * step + n] * conj(with[n]);
+        }
+        return;
+    }
+    // Each part of the result is a real filter over both rails.
+    const int padded = (length + half - 1) / half * half, overlap = padded - length;
+    thread_local std::vector<sample> space;
+    space.resize(std::max<size_t>(space.size(), 2 * padded + count));
+    sample *const taps = space.data(), *const turned = taps + padded;
+    std::copy_n(with, padded - half, taps);
+    std::copy_n(with + length - half, half, turned - half);
+    std::fill_n(turned - half, overlap, 0);
+    for (int n = 0; n < padded; ++n)
+        turned[n] = {-taps[n].imag(), taps[n].real()};
+    const auto rails = [](const sample* one) { return reinterpret_cast<const float*>(one); };
+    float* const parts = reinterpret_cast<float*>(turned + padded);
+    filter(rails(rows), 2 * step, rails(taps), 2 * length, 1, count, parts);
+    filter(rails(rows), 2 * step, rails(turned), 2 * length, 1, count, parts + count);
+    for (int row = 0; row < count; ++row)
+        out[row] = {parts[row], parts[count + row]};
 }
 
 } // namespace gr::ltssei

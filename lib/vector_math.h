@@ -5,7 +5,10 @@
 #include <cstdint>
 
 // Compiles a function's loops for each width of vector. The loader picks the widest that runs.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+// Levels, unlike "avx2" alone, bring fused multiply-adds. GCC takes them here from version 12.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#define LTSSEI_VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#elif defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define LTSSEI_VECTORISED [[gnu::target_clones("avx512f", "avx2", "default")]]
 #else
 #define LTSSEI_VECTORISED
@@ -45,5 +48,9 @@ void mix(const float* rails, sample dc, const float* phasors, sample turn, int c
  */
 void filter(const float* in, int step, const float* taps, int length, int width, int64_t outputs,
             float* out);
+
+//! For `count` rows, each `step` samples on: the sum of the row times the conjugate of `with`.
+void correlate(const sample* rows, int step, int count, const sample* with, int length,
+               sample* out);
 
 } // namespace gr::ltssei

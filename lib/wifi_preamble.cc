@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "wifi_preamble.h"
 
+#include "vector_math.h"
+
 #include <algorithm>
 #include <string_view>
 
@@ -63,14 +65,15 @@ preamble best_match(const phasor* samples, int count, int near, double carrier)
     write_tone(0, -carrier, tuned.size(), tuned.data());
     for (int n = 0; n < int(tuned.size()); ++n)
         tuned[n] *= first + n >= 0 && first + n < count ? samples[first + n] : 0;
+    constexpr int places = most_before + most_after + 1;
+    phasor early[places], late[places];
+    correlate(&tuned[0], 1, places, &ideal[0], field, early);
+    correlate(&tuned[field], 1, places, &ideal[field], field, late);
     int place = 0;
     float best = 0;
-    for (int at = 0; at <= most_before + most_after; ++at) {
-        const float score = norm(correlation(&tuned[at], &ideal[0], field)) +
-                            norm(correlation(&tuned[at + field], &ideal[field], field));
-        if (score > best)
+    for (int at = 0; at < places; ++at)
+        if (const float score = norm(early[at]) + norm(late[at]); score > best)
             best = score, place = at;
-    }
     // Both fields repeat after a long period, which shows the carrier four times as finely.
     phasor turn;
     float most = 0;
