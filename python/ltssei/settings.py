@@ -9,14 +9,16 @@ from typing import Any
 
 from .errors import InputError, blaming
 
+ARCHITECTURES = ("default", "paper-a", "paper-b", "phase-blind")
+
 
 @dataclass(frozen=True)
 class Settings:
     epochs: int = 20
     steps_per_epoch: int = 0  # 0: one pass over the windows
     batch_size: int = 64
-    # Samples of each window that a step of paper-a or paper-b sees; 0: all. They average over
-    # time, so what a piece teaches serves whole windows, at an eighth of the cost for 4000.
+    # Samples of each window that a step of a convolutional network sees; 0: all. It averages
+    # over time, so what a piece teaches serves whole windows, at an eighth of the cost for 4000.
     crop: int = 512
     optimizer: str = "adam"
     learning_rate: float = 0.003

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..settings import ARCHITECTURES
 from . import options
 from .results import printable
 
@@ -39,7 +40,7 @@ def _words(_: Any, __: Any, values: tuple[str, ...]) -> list[str]:
 )
 @click.option("--grid", metavar="KEY=A,B", multiple=True, help="A setting and the values to try.")
 @click.option(
-    "--arch", type=click.Choice(["default", "paper-a", "paper-b"]), help="Default: paper-a."
+    "--arch", type=click.Choice(ARCHITECTURES), help="Default: paper-a."
 )
 @click.option(
     "--preset",

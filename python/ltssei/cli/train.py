@@ -3,13 +3,14 @@ from typing import Any
 
 import click
 
+from ..settings import ARCHITECTURES
 from . import options, results
 
 
 @click.command()
 @click.argument("sets", metavar="SET...", nargs=-1, required=True)
 @options.output_model
-@click.option("--arch", type=click.Choice(["default", "paper-a", "paper-b"]), default="default")
+@click.option("--arch", type=click.Choice(ARCHITECTURES), default="default")
 @click.option("--no-augment", is_flag=True, help="Train on the windows as they are.")
 @click.option(
     "--network/--no-network",

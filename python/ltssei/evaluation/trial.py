@@ -53,7 +53,7 @@ def from_scratch(
     with seeded(run.seed):
         network = Network(arch, FrontEnd(slicing.window, slicing.real), len(source.emitters))
     spread = Changes.of(Priors(), sets.preprocessing).day if settings.augment else None
-    pool = without_folds(source, network, spread, [run.seed], run_length=1)
+    pool, spread = without_folds(source, network, spread, [run.seed], run_length=1)
     fitting.fit_whitening(network, pool, np.zeros(1), len(source), settings.augment)
 
     shown = sets.truth.thinned(_OBSERVED_WINDOWS)
@@ -64,7 +64,7 @@ def from_scratch(
         return {"target accuracy": float(np.mean(guesses == shown.labels))}
 
     target = network.inputs(sets.target.samples) if method.uses_target else None
-    return network, Trainer(network, method, settings, run).fit(
+    return network, Trainer(network, method, settings, run, spread).fit(
         pool.inputs(network), pool.labels, target, observe if observed else None
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..dsp import FRAME
+from ..dsp import FRAME, as_floats
 
 ECHOES = 4  # a sample apart
 
@@ -104,3 +104,11 @@ def perturb(x: Tensor, runs: np.ndarray, spread: Spread, rng: np.random.Generato
     x = convolve(x, np.c_[np.ones(len(x)), gaussians(spread.echo, ECHOES)], delays)
     x = rotate(x, gaussians(spread.carrier, 1).real, phases)
     return add_noise(x, (strength(spread.noise) * (rng.random((count, 1)) < 0.5))[run], rng)
+
+
+def perturb_inputs(inputs: Tensor, spread: Spread, rng: np.random.Generator) -> Tensor:
+    """Gives each of (rows, samples, 1 or 2 parts) a change of its own, and keeps its power."""
+    rows = inputs[..., 0] if inputs.shape[2] == 1 else torch.view_as_complex(inputs)
+    changed = torch.from_numpy(as_floats(perturb(rows.numpy(), np.arange(len(rows)), spread, rng)))
+    before, after = (one.norm(dim=(1, 2), keepdim=True) for one in (inputs, changed))
+    return (changed * (before / after)).nan_to_num()

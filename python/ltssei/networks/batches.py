@@ -8,6 +8,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from .augment import Spread, perturb_inputs
+
 Batch = tuple[Tensor, Tensor]  # inputs, with the target's after the source's; the source's labels
 
 
@@ -19,6 +21,7 @@ class Batches:
     labels: Tensor
     target: Tensor | None
     size: int  # rows of each domain
+    spread: Spread | None = None  # within which every row is changed anew, in both domains
 
     def shuffled(self, steps: int, rng: Generator, crop: int = 0) -> Iterator[Batch]:
         """Every row comes once before any comes again."""
@@ -49,4 +52,6 @@ class Batches:
             inputs = self.source[ours, kept]
             if self.target is not None:
                 inputs = torch.cat([inputs, self.target[theirs, kept]])
+            if self.spread:
+                inputs = perturb_inputs(inputs, self.spread, rng)
             yield inputs, self.labels[ours]

@@ -103,14 +103,17 @@ def draw(
 
 def without_folds(
     windows: Windows, network: Network, spread: Spread | None, seed: Sequence[int], run_length: int
-) -> Dataset:
-    """All of a labelled set, as a named method trains on it. `run_length` is for no `spread`."""
-    front, samples, folds = network.front, not network.on_statistics, np.zeros(len(windows), int)
-    if spread:
-        return draw(
-            windows, front, spread, windows_per_emitter(len(windows.emitters)), seed, folds, samples
-        )
-    return as_recorded(windows, front, folds, run_length, samples)
+) -> tuple[Dataset, Spread | None]:
+    """All of a labelled set as a named method trains on it, and the spread left to the trainer.
+
+    Statistics are changed here, once. Samples are cheap to change at every step,
+    which shows a network thousands of paths where one drawing shows it dozens.
+    """
+    front, folds = network.front, np.zeros(len(windows), int)
+    if spread and network.on_statistics:
+        size = windows_per_emitter(len(windows.emitters))
+        return draw(windows, front, spread, size, seed, folds), None
+    return as_recorded(windows, front, folds, run_length, not network.on_statistics), spread
 
 
 def effects(

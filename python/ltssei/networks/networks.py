@@ -10,10 +10,11 @@ from torch import Tensor, nn
 
 from ..dsp import Moments, as_floats, normalize
 from ..errors import InputError
+from ..settings import ARCHITECTURES
+from .phase_blind import Envelopes
 from .statistics import Statistics
 from .tensor_moments import tensor_moments
 
-ARCHITECTURES = ("default", "paper-a", "paper-b")
 _CACHED_SAMPLES = 1 << 18  # a batch of statistics that stays in the processor's cache
 
 
@@ -129,6 +130,11 @@ def _extractor(arch: str, channels: int, statistics: int) -> nn.Module:
                 nn.ReLU(),
             ]
             channels = filters
+    elif arch == "phase-blind":
+        layers, channels = [Envelopes(channels, 32, 9, 2), nn.BatchNorm2d(32)], 32
+        for filters, stride in ((64, 1), (64, 2), (128, 1)):
+            layers += [*_convolution(channels, filters, 3, stride), nn.ReLU()]
+            channels = filters
     else:
         raise InputError(f"there is no architecture {arch!r}; use {', '.join(ARCHITECTURES)}")
     return Convolutions(*layers).to(memory_format=torch.channels_last)
@@ -194,7 +200,7 @@ class Network(nn.Module):
 
     @property
     def convolutional(self) -> bool:
-        """Whether it is one of the paper's, which take windows of any length."""
+        """Whether it is one of ours on samples, which take windows of any length."""
         return isinstance(self.extractor, Convolutions)
 
     def inputs(self, windows: np.ndarray, statistics: np.ndarray | None = None) -> Tensor:

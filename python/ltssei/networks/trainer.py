@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from ..files import write_atomically
 from ..progress import log, track
 from ..settings import Settings
 from . import losses
+from .augment import Spread
 from .batches import Batch, Batches
 from .methods import SUPERVISED, Method
 from .networks import DomainNorm, Network
@@ -74,11 +75,21 @@ def _rank() -> int:
 
 
 class Trainer:
-    """Trains `network` in place. It is never given the target's labels."""
+    """Trains `network` in place. It is never given the target's labels.
 
-    def __init__(self, network: Network, method: Method, settings: Settings, run: Run) -> None:
+    With a `spread`, each step changes its windows anew. Only a network on samples can take one.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        method: Method,
+        settings: Settings,
+        run: Run,
+        spread: Spread | None = None,
+    ) -> None:
         self.network, self.method, self.settings, self.run = network, method, settings, run
-        self.device = run.device()
+        self.spread, self.device = spread, run.device()
         for norm in self._norms() if method.separate_norm else []:
             norm.separate()
         with seeded(run.seed):
@@ -170,7 +181,8 @@ class Trainer:
                     sums[name].append(value)
             # The default network's lone norm follows inputs that are already whitened.
             if scored and not (supervised and self.network.on_statistics):
-                self._settle_norms(data.even(min(steps, _SETTLING_BATCHES), rng))
+                as_served = replace(data, spread=None)
+                self._settle_norms(as_served.even(min(steps, _SETTLING_BATCHES), rng))
         for norm in self._norms():
             for buffer in norm.buffers():
                 average_over_ranks(buffer)
@@ -191,7 +203,7 @@ class Trainer:
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
         joint = target if self.method.uses_target else None
-        data = Batches(source, torch.from_numpy(labels), joint, self.settings.batch_size)
+        data = Batches(source, torch.from_numpy(labels), joint, self.settings.batch_size, self.spread)
         for epoch in track(range(len(self.history), self.settings.epochs), description):
             record = self._epoch(data, bool(observer) or epoch == self.settings.epochs - 1)
             if observer:
@@ -212,7 +224,7 @@ class Trainer:
         """Named after all that decides the outcome, so no other run's is ever resumed."""
         if not self.run.checkpoints:
             return None
-        digest = hashlib.sha256(repr((self.method, self.settings, self.run.seed)).encode())
+        digest = hashlib.sha256(repr((self.method, self.settings, self.run.seed, self.spread)).encode())
         for tensor in (
             source,
             torch.from_numpy(labels),

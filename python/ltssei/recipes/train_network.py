@@ -117,7 +117,8 @@ def train(
     examples = Examples(
         varied, exact, recorded[~stray], expected.strangers, None, recorded[stray], later, few_paths
     )
-    validation = fitting.learn(network, examples, settings, run, harsher)
+    spread = changes.day if settings.augment else None
+    validation = fitting.learn(network, examples, settings, run, harsher, spread)
 
     origin = Provenance.now(
         "train", False, sources, run.seed, settings.augment, held_out_accuracy=validation.accuracy
