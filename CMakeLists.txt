@@ -43,7 +43,7 @@ else()
 endif()
 
 add_library(ltssei-dsp STATIC
-    lib/impairment_fit.cc lib/wifi_demodulator.cc lib/wifi_preamble.cc
+    lib/impairment_fit.cc lib/soft_decisions.cc lib/wifi_demodulator.cc lib/wifi_preamble.cc
     lib/burst_detector.cc lib/channel_filter.cc lib/frame_sums.cc lib/moments.cc
     lib/window_cutter.cc lib/window_math.cc
     lib/channel_cutter.cc lib/first_floor.cc lib/islands.cc lib/kinship.cc lib/noise_floor.cc

@@ -158,7 +158,10 @@ LTSSEI_VECTORISED void impairment_fit::linearise(const meant_blocks& meant, line
 {
     const size_t tones = d_model.tones, count = cells();
     distort(meant, at.own);
-    series sent(meant.points.begin(), meant.points.begin() + count), response(count);
+    series &sent = at.sent, &response = at.response;
+    sent.resize(count);
+    response.resize(count);
+    std::copy_n(meant.points.begin(), count, sent.begin());
     for (int which = 0; which < term::own; ++which)
         add_scaled(phasor(d_found.terms[which]), &at.own[which * count], count, sent.data());
     for (size_t first = 0; first < count; first += tones)
@@ -222,7 +225,9 @@ LTSSEI_VECTORISED void impairment_fit::gather(linearised& at, normal_equations& 
     weigh(at.by_term, at.weight, terms);
     weigh(at.by_path, at.weight, paths);
 
-    series product(count), sums(tones), power(tones), shared(tones), found(shapes + term::count);
+    series& product = at.product;
+    product.resize(count);
+    series sums(tones), power(tones), shared(tones), found(shapes + term::count);
     const auto sum_over_blocks = [&](const phasor* a, const phasor* b, series& out) {
         volk_32fc_x2_multiply_conjugate_32fc(product.data(), a, b, count);
         std::fill(out.begin(), out.end(), 0);
@@ -327,7 +332,7 @@ LTSSEI_VECTORISED void impairment_fit::move(linearised& at, const normal_equatio
 
 bool impairment_fit::step(const meant_blocks& meant)
 {
-    linearised& at = d_slopes;
+    thread_local linearised at; // every step writes it whole, and so it stays in the cache
     normal_equations equations(d_model.shapes + term::count);
     const double noise = d_found.noise;
     linearise(meant, at);

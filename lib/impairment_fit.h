@@ -100,7 +100,7 @@ private:
         series by_term; //!< one for each term
         series by_path; //!< by the path's response at the same tone
         series by_gain; //!< by a share of the same block's gain
-        series weighed_terms, weighed_paths, left;
+        series weighed_terms, weighed_paths, left, sent, response, product;
         std::vector<float> weight, lost;
         series
             coupling; //!< (unknowns, blocks): what each gain has in common with the other unknowns
@@ -121,7 +121,6 @@ private:
     const signal_model& d_model;
     heard_blocks d_heard;
     impairments d_found;
-    linearised d_slopes;
     series d_first_weights, d_weights, d_path;
     series d_turn, d_clean, d_distortion; //!< (blocks, tones); d_turn holds the gains too
 };

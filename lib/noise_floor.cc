@@ -3,8 +3,6 @@
 
 #include "order_statistics.h"
 
-#include <numeric>
-
 namespace gr::ltssei
 {
 namespace
@@ -38,12 +36,17 @@ LTSSEI_VECTORISED float noise_floor::read_level(const std::vector<float>& power)
 {
     const int size = d_grid.bins / groups;
     std::array<float, groups> ratios{}, floors{};
-    for (int bin = 0; bin < d_grid.bins; ++bin)
-        d_next[bin] = power[bin] / d_shape[bin];
-    for (int group = 0; group < groups; ++group) {
-        const float* own = &d_next[group * size];
-        ratios[group] = size < lanes / 2 ? std::accumulate(own, own + size, 0.f) : sum(own, size);
-        floors[group] = std::min(d_shape[group * size], d_shape[(group + 1) * size - 1]);
+    if (size == 1) { // as for Wi-Fi, which has over half a million looks in a second
+        std::copy_n(d_shape.begin(), groups, floors.begin());
+        std::transform(floors.begin(), floors.end(), power.begin(), ratios.begin(),
+                       [](float floor, float heard) { return heard / floor; });
+    } else {
+        for (int bin = 0; bin < d_grid.bins; ++bin)
+            d_next[bin] = power[bin] / d_shape[bin];
+        for (int group = 0; group < groups; ++group) {
+            ratios[group] = sum(&d_next[group * size], size);
+            floors[group] = std::min(d_shape[group * size], d_shape[(group + 1) * size - 1]);
+        }
     }
     const float passband = ranked(floors, groups * 3 / 4);
     int count = 0;

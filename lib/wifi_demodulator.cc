@@ -80,6 +80,8 @@ LTSSEI_VECTORISED void transform(const fourier& forward, const phasor* packet, c
     write_tone(0, -carrier, period, tuner.data());
     write_tone(0, spur - carrier, period, zero.data());
     series mirrored(period);
+    for (series* out : {&heard.received, &heard.mirror, &heard.spur})
+        out->resize(count * tones);
     int shifted = -1;
     for (size_t block = heard.times.size(); block < count; ++block) {
         const int start = blocks.starts[block];
@@ -97,7 +99,6 @@ LTSSEI_VECTORISED void transform(const fourier& forward, const phasor* packet, c
         for (const auto& [in, out] :
              {std::pair{&wave, &heard.received}, {&mirrored, &heard.mirror}, {&own, &heard.spur}}) {
             forward(*in, spectrum);
-            out->resize((block + 1) * tones);
             for (int tone = 0; tone < tones; ++tone)
                 (*out)[block * tones + tone] = spectrum[forward.bin(tone - reach)] * shift[tone] *
                                                (std::sqrt(float(used_tones)) / period);
@@ -224,19 +225,22 @@ public:
         meant.doubt.assign(count * tones, 0);
         const auto decide_by = [&](const soft_decider& nearest, phasor axis, size_t from,
                                    size_t to) {
-            each_point(from, to, [&](size_t cell) {
-                const auto [mean, doubt] = nearest(d_points[cell] * conj(axis), d_noise[cell]);
-                meant.points[cell] = mean * axis, meant.doubt[cell] = doubt;
-            });
+            const size_t at = from * tones;
+            nearest.decide(&d_points[at], &d_noise[at], (to - from) * tones, axis,
+                           &meant.points[at], &meant.doubt[at]);
         };
         for (size_t block = first; block < data; ++block)
             decide_by(soft_decider(1), d_axes[block - first], block, block + 1);
         bits = count > data ? likeliest(data, count) : count > first;
         if (count > data)
             decide_by(soft_decider(bits), 1, data, count);
-        for (size_t cell = first * tones; cell < count * tones; cell += tones)
-            for (int pilot : pilots)
+        for (size_t cell = first * tones; cell < count * tones; cell += tones) {
+            meant.points[cell + reach] = meant.doubt[cell + reach] = 0;
+            for (int pilot : pilots) {
                 meant.points[cell + pilot] = std::copysign(1.f, d_points[cell + pilot].real());
+                meant.doubt[cell + pilot] = 0;
+            }
+        }
         rebuild_waves(count);
     }
 
@@ -299,10 +303,12 @@ private:
             open.erase(std::remove_if(open.begin(), open.end(), behind), open.end());
         };
         for (size_t block = from; block < to && open.size() > 1; ++block) {
-            for (auto& one : open)
-                each_point(block, block + 1, [&, nearest = soft_decider(one.second)](size_t cell) {
-                    one.first += nearest.log_likelihood(d_points[cell], d_noise[cell]);
-                });
+            std::array<float, tones> nats;
+            for (auto& one : open) {
+                soft_decider(one.second)
+                    .weigh(&d_points[block * tones], &d_noise[block * tones], tones, nats.data());
+                each_point(0, 1, [&](size_t tone) { one.first += nats[tone]; });
+            }
             drop_behind(certain_lead);
         }
         drop_behind(clear_lead);

@@ -39,9 +39,7 @@ def _words(_: Any, __: Any, values: tuple[str, ...]) -> list[str]:
     "--shares", multiple=True, callback=_words, help="Of the training windows, such as 0.1,0.5,1."
 )
 @click.option("--grid", metavar="KEY=A,B", multiple=True, help="A setting and the values to try.")
-@click.option(
-    "--arch", type=click.Choice(ARCHITECTURES), help="Default: paper-a."
-)
+@click.option("--arch", type=click.Choice(ARCHITECTURES), help="Default: paper-a.")
 @click.option(
     "--preset",
     type=click.Choice(["model-a", "model-b"]),

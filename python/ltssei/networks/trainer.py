@@ -203,7 +203,9 @@ class Trainer:
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
         joint = target if self.method.uses_target else None
-        data = Batches(source, torch.from_numpy(labels), joint, self.settings.batch_size, self.spread)
+        data = Batches(
+            source, torch.from_numpy(labels), joint, self.settings.batch_size, self.spread
+        )
         for epoch in track(range(len(self.history), self.settings.epochs), description):
             record = self._epoch(data, bool(observer) or epoch == self.settings.epochs - 1)
             if observer:
@@ -224,7 +226,9 @@ class Trainer:
         """Named after all that decides the outcome, so no other run's is ever resumed."""
         if not self.run.checkpoints:
             return None
-        digest = hashlib.sha256(repr((self.method, self.settings, self.run.seed, self.spread)).encode())
+        digest = hashlib.sha256(
+            repr((self.method, self.settings, self.run.seed, self.spread)).encode()
+        )
         for tensor in (
             source,
             torch.from_numpy(labels),
