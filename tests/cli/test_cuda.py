@@ -37,7 +37,13 @@ def test_training_picks_the_device_by_itself():
 
 @needs_cuda
 @pytest.mark.parametrize(
-    ("arch", "method"), [("default", "auto"), ("paper-a", "lts-sei"), ("paper-b", "sepbn-dann")]
+    ("arch", "method"),
+    [
+        ("default", "auto"),
+        ("paper-a", "lts-sei"),
+        ("paper-b", "sepbn-dann"),
+        ("phase-blind", "lts-sei"),
+    ],
 )
 def test_a_model_made_on_cuda_repeats_and_serves_alike_on_both(station, tmp_path, arch, method):
     options = {"settings": {"epochs": 4}, "compute": "cuda"}

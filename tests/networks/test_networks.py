@@ -5,11 +5,11 @@ from gnuradio.ltssei.dsp import as_floats, normalize
 from gnuradio.ltssei.model.engine import onnx_runner, with_second_opinion
 from gnuradio.ltssei.networks.export import graph_of
 from gnuradio.ltssei.networks.int8_graph import int8_graph
-from gnuradio.ltssei.networks.networks import ARCHITECTURES, FrontEnd, Network
+from gnuradio.ltssei.networks.networks import FrontEnd, Network
 from gnuradio.ltssei.networks.quantize import proven_int8
 from gnuradio.ltssei.networks.statistics import CARRIER_COLUMNS, SMOOTH_COLUMNS
 from gnuradio.ltssei.networks.trainer import Run, fit_supervised, seeded
-from gnuradio.ltssei.settings import Settings
+from gnuradio.ltssei.settings import ARCHITECTURES, Settings
 from gnuradio.ltssei.simulation.scenarios import Scenario
 from gnuradio.ltssei.simulation.waveforms import waveform
 from gnuradio.ltssei.simulation.world import World
@@ -69,6 +69,16 @@ def test_the_statistics_ignore_the_carrier_s_phase_and_find_its_frequency():
     )
 
 
+@pytest.mark.parametrize(("arch", "blind"), [("phase-blind", True), ("paper-a", False)])
+def test_no_carrier_phase_moves_the_phase_blind_features(arch, blind):
+    signal = World(Scenario()).take(0, 64)
+    with seeded(0):
+        network = Network(arch, FrontEnd(64, False), 3)
+    turned = np.stack([signal * np.exp(1j * angle) for angle in (0, 1, 2.5)]).astype(np.complex64)
+    shallow = network.features(network.inputs(turned))[0]
+    assert (np.ptp(shallow, axis=0).max() < 1e-4 * shallow.max()) == blind
+
+
 def test_tuning_undoes_a_carrier_shift():
     signal = waveform("qpsk", np.random.default_rng(1), 4000)[None]
     shifted = FrontEnd(4000, False, 0.03).measure(signal * tone(4000, 0.03))
@@ -79,12 +89,13 @@ def test_tuning_undoes_a_carrier_shift():
     )
 
 
+@pytest.mark.parametrize("arch", ["paper-a", "phase-blind"])
 @pytest.mark.parametrize(("window", "real"), [(128, False), (128, True), (130, False)])
-def test_int8_convolutions_follow_the_float_ones(window, real):
+def test_int8_convolutions_follow_the_float_ones(arch, window, real):
     rows = noise(32 * window).reshape(32, -1) * np.linspace(0, 2, 32)[:, None] + tone(window, 0.1)
     windows = as_floats(normalize(rows.real if real else rows))
     with seeded(0):
-        network = Network("paper-a", FrontEnd(window, real), 8)
+        network = Network(arch, FrontEnd(window, real), 8)
     network.extractor.train()(torch.from_numpy(windows))  # gives each batch norm its own bias
     network.classifier[0].bias.data[:] = 1  # keeps the layer linear, so that no error hides
     graph, moments = graph_of(network), network.front.moments

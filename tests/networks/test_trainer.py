@@ -7,6 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 from gnuradio.ltssei.errors import InputError
+from gnuradio.ltssei.networks.augment import Spread
 from gnuradio.ltssei.networks.batches import Batches
 from gnuradio.ltssei.networks.methods import METHODS, method_named
 from gnuradio.ltssei.networks.networks import DomainNorm, FrontEnd, Network, PairPool
@@ -121,11 +122,26 @@ def test_even_batches_hold_the_same_mix_and_reach_every_row(targets):
     assert len((inputs % 100).unique()) == 50
 
 
-def test_the_served_statistics_are_the_target_s_under_the_last_weights():
+@pytest.mark.parametrize("parts", [1, 2])
+def test_a_spread_gives_every_row_of_both_domains_a_new_path_at_its_own_power(parts):
+    row = torch.from_numpy(noise(256).view(np.float32).reshape(1, 256, 2))[..., :parts]
+    source, target, labels = row.repeat(4, 1, 1), 3 * row.repeat(4, 1, 1), torch.arange(4)
+    target[0] = 0
+    batches = Batches(source, labels, target, 4, Spread(echo=0.2, mildest=1))
+    inputs = torch.stack([one for one, _ in batches.even(3, np.random.default_rng(0))])
+    wanted = torch.cat([source, target]).norm(dim=(1, 2)).expand(3, -1)
+    torch.testing.assert_close(inputs.norm(dim=(2, 3)), wanted)
+    heard = inputs[wanted > 0] / wanted[wanted > 0][:, None, None]
+    spectra = torch.fft.rfft(heard, dim=1).abs().norm(dim=2)  # which no carrier phase changes
+    assert torch.pdist(spectra).min() > 0.5
+
+
+@pytest.mark.parametrize("spread", [None, Spread(echo=0.3, noise=1)])
+def test_the_served_statistics_are_the_target_s_under_the_last_weights(spread):
     network, source, target = made()
     target = target[:16].cumsum(1)
     settings = Settings(epochs=1, batch_size=16, mixed_precision=False, crop=32)
-    Trainer(network, METHODS["sepbn-dann"], settings, Run()).fit(source, LABELS, target)
+    Trainer(network, METHODS["sepbn-dann"], settings, Run(), spread).fit(source, LABELS, target)
     served = network.features(target)[0]
     np.testing.assert_allclose(network.extractor.train()(target).detach(), served, atol=0.1)
 

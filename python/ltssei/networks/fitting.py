@@ -201,7 +201,7 @@ def finish(
     parts = np.random.default_rng(0).normal(size=(64, front.window, 2)).astype(np.float32)
     noise: np.ndarray = parts[..., 0] if front.real else parts.view(np.complex64)[..., 0]
     reduced, margin = b"", 0.0
-    if network.arch.startswith("paper"):
+    if network.convolutional:
         proofs = examples.held_out.windows
         if len(proofs) < FEWEST_PROOFS:  # a small set makes up the number with changed copies
             proofs = np.r_[proofs, examples.varied.windows[examples.varied.folds == HELD_OUT]]

@@ -19,7 +19,7 @@ class Envelopes(nn.Module):
         self.weight = nn.Parameter(torch.randn(2 * filters, 1, 1, taps) * taper)
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight
+        weight: Tensor = self.weight
         if self.parts == 2:
             real, imaginary = weight.chunk(2)
             weight = torch.cat([weight, torch.cat([-imaginary, real])], 1)
