@@ -1,10 +1,13 @@
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 from gadgets import TRAITS, Shelf
 from gnuradio.ltssei.fingerprints.catalogue import from_plain, to_plain
-from gnuradio.ltssei.fingerprints.kinds import Sorter, recognise
+from gnuradio.ltssei.fingerprints.fsk import Fsk
+from gnuradio.ltssei.fingerprints.kinds import Sorter, _design, recognise
 from gnuradio.ltssei.fingerprints.parts.channel import narrowed
 from gnuradio.ltssei.fingerprints.parts.rhythm import Rhythm
 from gnuradio.ltssei.fingerprints.parts.series import crossings, phase_of, smoothed, sums_between
@@ -146,6 +149,14 @@ def test_noise_silence_and_scraps_are_of_no_kind(radio):
     for count in (0, 1, 2, 30):
         scrap = replace(t, samples=t.samples[QUIET:][:count], onset=0, end=count)
         assert recognise(radio.kinds, scrap) is None
+
+
+def test_what_a_blend_of_two_makes_fits_by_chance_gets_its_own_fingerprint():
+    chirps, sensor = Radio("lora"), Radio("tyre")
+    mixed = [radio.sent(seed) for seed in range(6) for radio in (chirps, sensor)]
+    blend = SimpleNamespace(measure=lambda t: t.bandwidth == chirps.bandwidth)
+    with mock.patch.object(Fsk, "design", return_value=blend):
+        assert _design(mixed, ["chirp", "fsk"]).name == "chirp"
 
 
 def test_a_signal_that_no_other_fingerprint_takes_gives_its_carrier():

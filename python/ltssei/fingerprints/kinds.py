@@ -119,8 +119,11 @@ def _design(alike: Sequence[Transmission], names: Sequence[str]) -> Fingerprint 
         fitting = [t for t in examples if draft.measure(t)]
         if len(fitting) == len(tried) == len(examples):
             return draft
-        if 4 * len(fitting) > len(examples):
+        if 3 * len(fitting) > 2 * len(examples):
             return kind.design(fitting) or draft
+        if 4 * len(fitting) > len(examples):
+            # A blend of two makes may fit one of them by chance, as 4-FSK does chirps.
+            return _design(fitting, names) or draft
     return None
 
 
