@@ -37,7 +37,7 @@ def station(scenario: str, given: argparse.Namespace, folder: Path) -> list[str]
     else:
         ltssei(f"simulate data --scenario {scenario} --seed {seed}")
     start = cpu_seconds()
-    ltssei("train data/source --arch paper-a -o first")
+    ltssei(f"train data/source --arch {given.arch} -o first")
     ltssei("live first --input data/target --collect heard")
     sets = "--source data/source --target heard"
     adapted = json.loads(ltssei(f"adapt first {sets} --method {given.method} -o later --json"))
@@ -52,6 +52,7 @@ def main() -> None:
         "scenarios", nargs="*", default=["minutes", "months", "receiver", "navigation-b"]
     )
     parser.add_argument("--seed", type=int, default=300)
+    parser.add_argument("--arch", default="paper-a")
     parser.add_argument("--method", default="lts-sei")
     parser.add_argument(
         "--generator",

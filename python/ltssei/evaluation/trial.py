@@ -52,8 +52,8 @@ def from_scratch(
     method = method.separated(settings.separate_norm)
     with seeded(run.seed):
         network = Network(arch, FrontEnd(slicing.window, slicing.real), len(source.emitters))
-    spread = Changes.of(Priors(), sets.preprocessing).day if settings.augment else None
-    pool, spread = without_folds(source, network, spread, [run.seed], run_length=1)
+    changes = Changes.of(Priors(), sets.preprocessing) if settings.augment else None
+    pool, spread = without_folds(source, network, changes, [run.seed], run_length=1)
     fitting.fit_whitening(network, pool, np.zeros(1), len(source), settings.augment)
 
     shown = sets.truth.thinned(_OBSERVED_WINDOWS)

@@ -9,6 +9,7 @@ from .augment import ECHOES, Spread
 
 # Where the tuning or the rate is not stated: 434 MHz at 3 MS/s, or Wi-Fi at 16 MS/s.
 _USUAL_CYCLES_A_SAMPLE = 150
+_MILDEST_STEP = 0.45  # of the largest change: 7 dB under it
 _WIDEST_CARRIER = 0.03  # cycles per sample. Three times as much would leave a fitted channel
 
 
@@ -27,6 +28,11 @@ class Changes:
     new_receiver: Spread  # at another site
     stranger: Spread  # another unit of the same make
     ageing: float  # of the standard deviation between emitters
+
+    @property
+    def each_step(self) -> Spread:
+        """For a network on samples, which learns the path unless nearly every one is strong."""
+        return replace(self.day, noise=self.same_day.noise, mildest=_MILDEST_STEP)
 
     @classmethod
     def of(cls, priors: Priors, preprocessing: Preprocessing) -> "Changes":

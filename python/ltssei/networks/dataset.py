@@ -11,6 +11,7 @@ from ..model.file import Model
 from ..progress import track
 from ..signals.windows import Windows
 from .augment import TIMING, Spread, perturb
+from .changes import Changes
 from .networks import FrontEnd, Network
 
 RUN_LENGTH = 8
@@ -102,7 +103,11 @@ def draw(
 
 
 def without_folds(
-    windows: Windows, network: Network, spread: Spread | None, seed: Sequence[int], run_length: int
+    windows: Windows,
+    network: Network,
+    changes: Changes | None,
+    seed: Sequence[int],
+    run_length: int,
 ) -> tuple[Dataset, Spread | None]:
     """All of a labelled set as a named method trains on it, and the spread left to the trainer.
 
@@ -110,10 +115,11 @@ def without_folds(
     which shows a network thousands of paths where one drawing shows it dozens.
     """
     front, folds = network.front, np.zeros(len(windows), int)
-    if spread and network.on_statistics:
+    if changes and network.on_statistics:
         size = windows_per_emitter(len(windows.emitters))
-        return draw(windows, front, spread, size, seed, folds), None
-    return as_recorded(windows, front, folds, run_length, not network.on_statistics), spread
+        return draw(windows, front, changes.day, size, seed, folds), None
+    recorded = as_recorded(windows, front, folds, run_length, not network.on_statistics)
+    return recorded, changes.each_step if changes else None
 
 
 def effects(

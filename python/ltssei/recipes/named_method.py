@@ -24,8 +24,8 @@ def by_named_method(
 ) -> Validation:
     """The paper's losses alone train here: the matched names only judge the result."""
     method = method_named(name).separated(settings.separate_norm)
-    spread = changes.day if settings.augment else None
-    pool, spread = without_folds(source, network, spread, [run.seed, 10], RUN_LENGTH)
+    augmenting = changes if settings.augment else None
+    pool, spread = without_folds(source, network, augmenting, [run.seed, 10], RUN_LENGTH)
     trainer = Trainer(network, method, settings, run, spread)
     history = trainer.fit(
         pool.inputs(network), pool.labels, network.inputs(target.samples), description="Adapting"

@@ -117,7 +117,7 @@ def train(
     examples = Examples(
         varied, exact, recorded[~stray], expected.strangers, None, recorded[stray], later, few_paths
     )
-    spread = changes.day if settings.augment else None
+    spread = changes.each_step if settings.augment else None
     validation = fitting.learn(network, examples, settings, run, harsher, spread)
 
     origin = Provenance.now(
