@@ -13,7 +13,7 @@ from .parts.amplifier import Amplifier
 from .parts.channel import narrowed
 from .parts.keying import Keying, keying_of, seconds_on, shortest_seconds
 from .parts.reading import Reading, measurement, readings
-from .parts.series import means_around
+from .parts.series import means_around, slope_of
 from .parts.settling import Settling
 from .parts.tone import tone_of
 
@@ -101,7 +101,7 @@ class Analog:
         )
         first = len(phase) // 4
         time, skip = np.arange(first, len(phase)), len(phase) // 1000 + 1
-        carrier = np.polyfit(time[::skip], phase[first::skip], 1)[0]
+        carrier, _ = slope_of(time[::skip], phase[first::skip], 0)
         return measurement(
             [
                 *self.settling.read(means, t.rate, t.offset, keying.rise_length > 0),

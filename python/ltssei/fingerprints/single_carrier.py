@@ -16,6 +16,7 @@ from .demodulation.constellations import CONSTELLATIONS
 from .demodulation.impairments import BlockFit, amplifier_curves, path_basis
 from .demodulation.spectra import power_of
 from .interface import Figure, Measurement, Quantity
+from .parts.series import slope_of
 
 _EXAMPLES = 8
 _DESIGN_SAMPLES = 2**15
@@ -105,7 +106,7 @@ class SingleCarrier:
         fit = _block_fit(size, reach, tuple(self.curves))(received, spur, wave, stretch.dc_variance)
         times = np.arange(2 * symbols) / (2 * locked.rate * t.rate)
         jitter = fit.gain_variance * size / (2 * np.pi) ** 2
-        offset, variance = traits.slope_of(times, locked.cycles, jitter)
+        offset, variance = slope_of(times, locked.cycles, jitter)
         # A wrong decision hides what caused it.
         wrong = 4 * math.erfc(1 / (locked.scatter * 2**0.5 + 1e-9))
         symmetry = CONSTELLATIONS[self.constellation].symmetry

@@ -12,6 +12,8 @@ import numpy as np
 from ..signals.transmission import Transmission
 from .demodulation import ofdm, traits
 from .interface import Figure, Measurement, Quantity
+from .parts.reading import UNSEEN, Reading
+from .parts.series import slope_of
 
 _EXAMPLES = 16
 _LEAK_STEADINESS = 0.4  # %: a real access point's moved by this much from capture to capture
@@ -24,10 +26,10 @@ _KEY_UP = [
 ]
 
 
-def _key_up(phases: list[float], gains: list[complex], variance: float) -> list[traits.Reading]:
+def _key_up(phases: list[float], gains: list[complex], variance: float) -> list[Reading]:
     """Over a fixed time after the preamble, so that the packet's length does not matter."""
     if len(gains) < _SPANS[-1].stop:
-        return [traits.UNSEEN] * len(_KEY_UP)
+        return [UNSEEN] * len(_KEY_UP)
     first, second, third = (sum(phases[span]) for span in _SPANS)
     early, _, late = (sum(map(abs, gains[span])) for span in _SPANS)
     hertz = 1 / (2 * np.pi * _SPAN * _SPAN_TIME)
@@ -63,7 +65,7 @@ class Wifi:
         fit = packet.impairments
         gains, variance = fit.gains, fit.gain_variance
         phases = [0.0, *accumulate(cmath.phase(b * a.conjugate()) for a, b in pairwise(gains))]
-        hertz, uncertainty = traits.slope_of(2 * np.pi * packet.times, np.array(phases), variance)
+        hertz, uncertainty = slope_of(2 * np.pi * packet.times, np.array(phases), variance)
         found = [
             (transmission.offset + packet.carrier + hertz, uncertainty),
             *traits.readings(fit, 1, packet.clock, 52 * len(phases), 0.0, transmission.clipped),

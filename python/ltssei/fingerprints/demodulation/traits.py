@@ -4,13 +4,10 @@ import cmath
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..interface import CARRIER, CLOCKS, Figure, Quantity
+from ..parts.reading import Reading
 from .impairments import CLOCK, FIFTH, IMAGE, LEAK, PRIORS, THIRD, Impairments, gain_at
 
-Reading = tuple[float, float]  # a value and its variance
-UNSEEN: Reading = (math.nan, math.nan)
 _AMPLIFIER = ("compression", "AM to PM")  # its distortion in phase with the signal, and across it
 # In % of the signal. Data sheets put image and leak at up to -28 dBc, which is 4%, and the units
 # of a make at 1.5 dB from its back-off. Each ages by a twentieth of its range, and the leak by
@@ -97,12 +94,6 @@ def readings(
             term, variance = _unshrunk(terms[index], variances[index], PRIORS[index])
             found += _folded_readings(term, variance + extra + abs(doubt * term) ** 2, folds)
     return found
-
-
-def slope_of(times: np.ndarray, values: np.ndarray, variance: float) -> Reading:
-    since = times - times.sum() / len(times)
-    leverage = float(since @ since)
-    return float(since @ values) / leverage, variance / leverage
 
 
 def describe(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .kernels import native
+from .reading import Reading
 
 _MAD_TO_SIGMA = 1.4826
 
@@ -31,6 +32,13 @@ def means_around(values: np.ndarray, places: np.ndarray, widths: np.ndarray) -> 
     places = np.clip(places, 0, len(values) - 1)
     bounds = np.stack([places - half, places + half], -1).clip(-0.5, len(values) - 0.5)
     return (sums_between(values, bounds) / np.diff(bounds))[..., 0]
+
+
+def slope_of(times: np.ndarray, values: np.ndarray, variance: float) -> Reading:
+    """By least squares, for values that each have that variance."""
+    since = times - times.sum() / len(times)
+    leverage = float(since @ since)
+    return float(since @ values) / leverage, variance / leverage
 
 
 def median(values: np.ndarray) -> float:
