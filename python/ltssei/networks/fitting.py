@@ -14,14 +14,12 @@ from ..model.file import Calibration, Model, Provenance
 from ..settings import Settings
 from ..signals.preprocessing import Preprocessing
 from ..signals.windows import Windows
-from .augment import Spread
 from .dataset import Dataset
 from .export import graph_of, weights_of
-from .methods import SUPERVISED
 from .networks import Network, Whiten
 from .open_set import MOST_WRONG, calibrate, fit_gallery, separating_directions, unlimited_gallery
 from .quantize import FEWEST_PROOFS, proven_int8
-from .trainer import History, Run, Trainer
+from .trainer import History, Run, fit_supervised
 
 FOLDS, HELD_OUT = 4, 0
 _EXEMPLARS, _EXEMPLARS_IN_ALL = 512, 32768  # rows of an emitter, and of a model: 20 MB
@@ -108,17 +106,14 @@ def learn(
     settings: Settings,
     run: Run,
     harsher: Dataset | None = None,
-    spread: Spread | None = None,
 ) -> Validation:
     """Trains without the held-out fold, so that its scores are those of the network that is saved.
 
     `harsher` examples teach the network, but do not widen what counts as a known emitter.
-    A network on samples sees every example changed anew within `spread`.
     """
     seen = not_held_out(examples.varied + harsher if harsher else examples.varied)
     fit_whitening(network, seen, examples.strangers, len(examples.recorded), settings.augment)
-    trainer = Trainer(network, SUPERVISED, settings, run, None if network.on_statistics else spread)
-    history = trainer.fit(seen.inputs(network), seen.labels)
+    history = fit_supervised(network, seen.inputs(network), seen.labels, settings, run)
     return validate(network, examples.held_out, history)
 
 

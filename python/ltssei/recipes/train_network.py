@@ -117,8 +117,7 @@ def train(
     examples = Examples(
         varied, exact, recorded[~stray], expected.strangers, None, recorded[stray], later, few_paths
     )
-    spread = changes.each_step if settings.augment else None
-    validation = fitting.learn(network, examples, settings, run, harsher, spread)
+    validation = fitting.learn(network, examples, settings, run, harsher)
 
     origin = Provenance.now(
         "train", False, sources, run.seed, settings.augment, held_out_accuracy=validation.accuracy
