@@ -5,6 +5,8 @@ import pytest
 import wide_signals as made
 from gnuradio.ltssei.fingerprints.kinds import Sorter
 from gnuradio.ltssei.fingerprints.psk import Psk
+from hypothesis import given
+from hypothesis import strategies as st
 
 RATE, BANDWIDTH = 40e6, 13e6  # at 10 MBd
 DECAY = 4e-6
@@ -52,3 +54,18 @@ def test_a_steady_carrier_is_left_to_the_demodulator_unless_it_is_too_short(name
 def test_no_other_signal_passes_for_psk():
     others = made.other_signals(np.random.default_rng(2), RATE)
     assert [name for name, examples in others.items() if Psk.design(examples)] == []
+
+
+@given(
+    st.sampled_from(["BPSK", "QPSK"]),
+    st.integers(1, 2000),
+    st.sampled_from([0, 1e3, 3e6, BANDWIDTH, 3 * RATE]),
+    st.integers(0, 9),
+)
+def test_a_scrap_or_a_misjudged_width_gives_the_carrier_or_nothing(name, kept, bandwidth, seed):
+    whole = burst(np.random.default_rng(seed), name, symbols=500)
+    end = whole.onset + kept
+    scrap = replace(whole, samples=whole.samples[:end], end=end, bandwidth=bandwidth)
+    with np.errstate(all="ignore"):
+        found = (psk := Psk.design([scrap])) and psk.measure(scrap)
+    assert not found or abs(found.values[0] - made.Radio().carrier) < 0.02 * 10e6

@@ -125,10 +125,12 @@ def _clock(symbols: np.ndarray, period: float, low: float, high: float) -> Readi
 
 def _symbol_rate(transmission: Transmission, order: int) -> float | None:
     """In Bd, found blindly. A swing widens the band, so the rate may be well under it."""
+    if not (transmission.has_onset and transmission.bandwidth > 0):
+        return None
     t = narrowed(transmission, _WIDTH_IN_BANDWIDTHS * transmission.bandwidth)
-    band = t.bandwidth / t.rate
+    band = min(t.bandwidth / t.rate, 1)
     period = max(1.3 / band, _FEWEST_SAMPLES)
-    tone = _tone_of(t, order, period) if t.has_onset else None
+    tone = _tone_of(t, order, period)
     clock = tone and _clock(tone.symbols, period, band / 4, min(1.6 * band, 1 / _FEWEST_SAMPLES))
     return clock[0] * t.rate if clock else None
 
