@@ -9,7 +9,8 @@ from typing import Any
 
 from .errors import InputError, blaming
 
-ARCHITECTURES = ("default", "paper-a", "paper-b", "phase-blind")
+CONVOLUTIONAL = ("paper-a", "paper-b", "phase-blind")
+ARCHITECTURES = ("default", *CONVOLUTIONAL)
 
 
 @dataclass(frozen=True)

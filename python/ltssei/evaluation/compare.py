@@ -18,7 +18,7 @@ from ..output_paths import REPORT, RESULTS, check_output
 from ..progress import log, track
 from ..recipes.train_network import require_examples
 from ..recordings.recording import ReadOptions
-from ..settings import ARCHITECTURES
+from ..settings import CONVOLUTIONAL
 from ..signals.choosing import Choices
 from ..signals.sets import first_windows, locations, open_data, windows_for
 from ..signals.windows import Windows
@@ -106,7 +106,7 @@ def _protocol(arch: str, trial: Trial) -> str:
         return "ours: default train, then auto"
     settings = trial.settings
     ours = ["augment"] if settings.augment else []
-    ours += [f"crops of {settings.crop}"] if settings.crop and arch in ARCHITECTURES[1:] else []
+    ours += [f"crops of {settings.crop}"] if settings.crop and arch in CONVOLUTIONAL else []
     protocol = f"papers' with {' and '.join(ours)}" if ours else "papers'"
     return f"{protocol}: joint training from scratch, {arch}, {settings.epochs} epochs"
 

@@ -38,8 +38,7 @@ _LEAST_SWING, _SWING_SIGMAS = 0.3, 3
 
 
 class _Tone(NamedTuple):
-    start: int
-    rise: float  # from `start`, as is the rest
+    rise: float  # in samples from the first of `phase`
     phase: np.ndarray  # the carrier's, in radians
     jitter: float  # the variance of its mean over one sample, were its noise white
     symbols: np.ndarray  # the signal without that phase
@@ -101,7 +100,7 @@ def _tone_of(t: Transmission, order: int, period: float) -> _Tone | None:
     wobble = robust_sigma(np.diff(turns[settled][:: int(steady)], 2))
     radians = 2 * np.pi / order
     jitter = (radians * wobble) ** 2 * steady / 6
-    return _Tone(first + int(rise), rise % 1, radians * turns, jitter, symbols)
+    return _Tone(rise % 1, radians * turns, jitter, symbols)
 
 
 def _clock(symbols: np.ndarray, period: float, low: float, high: float) -> Reading | None:
